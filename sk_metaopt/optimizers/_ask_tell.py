@@ -1,0 +1,257 @@
+"""The one driver: it owns the budget, the bounds, the best point and the history."""
+
+from collections.abc import Callable
+from math import inf, isnan, nan
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy.optimize import OptimizeResult
+
+from sk_metaopt._budget import Budget
+from sk_metaopt.optimizers._box import Box
+from sk_metaopt.optimizers._history import History
+from sk_metaopt.optimizers._names import get_optimizer
+from sk_metaopt.optimizers._protocol import WORST_FITNESS, Context, Optimizer, Phase, Population
+
+
+class AskTell:
+    """Run an optimizer on an objective that you evaluate yourself.
+
+    Parameters
+    ----------
+    optimizer : str or Optimizer
+        An instance, or one of `optimizer_names`.
+    bounds : sequence of (low, high) pairs, or scipy.optimize.Bounds
+        The box to search.
+    max_evals, max_iter : int, default=None
+        The most points to ask for, and the most iterations after the first population.
+    max_time : float, default=None
+        Seconds from construction, checked at each `tell`.
+    target : float, default=None
+        Stop at a value that is this low or lower.
+    x0 : array-like of shape (n_dimensions,) or (n_points, n_dimensions), default=None
+        Points for the first population. Rows beyond its size are left out.
+    integrality : array-like of bool, default=None
+        Which variables take whole numbers only.
+    progress : callable, default=None
+        Returns the share of the run that is done, in [0, 1]. The optimizer's schedules then
+        follow it and not the budget, and no limit is needed. It does not end the run.
+    keep_positions : bool, default=False
+        Whether the history holds the population of every iteration.
+    random_state : int, numpy.random.Generator or RandomState, default=None
+        Makes the run repeatable. NumPy's global state is never used.
+
+    Attributes
+    ----------
+    done : bool
+        Whether the run has ended.
+    population : Population or None
+        The current members, or None until the first population has been evaluated.
+    context : Context
+        What the optimizer sees, including the best position so far.
+    budget : Budget
+        The limits, and ``n_evals`` and ``n_iter`` spent.
+
+    Examples
+    --------
+    >>> run = AskTell("de", [(-5, 5)] * 2, max_evals=600, random_state=0)
+    >>> while not run.done:
+    ...     points = run.ask()
+    ...     run.tell(((points - 1) ** 2).sum(axis=1))
+    >>> run.result.x.round(1), run.result.nfev
+    (array([1., 1.]), 600)
+    """
+
+    def __init__(
+        self,
+        optimizer: str | Optimizer,
+        bounds: Any,
+        *,
+        max_evals: int | None = None,
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        target: float | None = None,
+        x0: Any = None,
+        integrality: Any = None,
+        progress: Callable[[], float] | None = None,
+        keep_positions: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        # A run never changes its optimizer, so an instance needs no clone.
+        self.optimizer = optimizer if isinstance(optimizer, Optimizer) else get_optimizer(optimizer)
+        self.optimizer.check_parameters()
+        if max_evals is None and max_iter is None and max_time is None and progress is None:
+            raise ValueError("Give max_evals, max_iter or max_time: optimizers plan by the budget.")
+        if max_time is not None and not (isinstance(max_time, Real) and 0 < float(max_time) < inf):
+            raise ValueError(f"max_time must be a positive number of seconds; got {max_time!r}.")
+        if target is not None and not (isinstance(target, Real) and not isnan(target)):
+            raise ValueError(f"target must be a number or None; got {target!r}.")
+        self.budget = Budget(_count(max_evals, "max_evals"), _count(max_iter, "max_iter"), max_time)
+        self._box = box = Box(bounds, x0, integrality)
+        size = self.optimizer.population_size or self.optimizer.default_population_size(
+            len(box.lower), self.budget.max_evals
+        )
+        self.context = Context(
+            _generator(random_state), box.lower, box.upper, int(size), box.x0[:size], box.lower
+        )
+        self.population: Population | None = None
+        self.done = False
+        self._target = target
+        self._progress = progress
+        self._history = History(keep_positions)
+        self._phase: Phase[Any] | None = None
+        self._batch: np.ndarray | None = None
+        self._asked = False
+        self._best_value = nan
+        self._reason = ""
+
+    def ask(self) -> np.ndarray:
+        """Return the next points, one in each row. Until `tell`, it returns the same ones."""
+        if self.done:
+            raise RuntimeError(f"The run has ended ({self._reason}). Read its result.")
+        if self._batch is None:
+            self._begin_iteration()
+        assert self._batch is not None
+        if len(self._batch) > self.budget.evals_left:
+            self._batch, self._phase = self._batch[: int(self.budget.evals_left)], None
+        self._asked = True
+        return self._box.points(self._batch)
+
+    def tell(self, values: Any) -> None:
+        """Report the objective's value at each point of the last `ask`. NaN counts as worst."""
+        batch = self._batch
+        if batch is None or not self._asked:
+            raise RuntimeError("Call ask() before each tell().")
+        values = as_values(values, len(batch))
+        self._batch, self._asked = None, False
+        self.budget.n_evals += len(batch)
+        fitness = np.maximum(np.fmin(values, WORST_FITNESS), -WORST_FITNESS)
+        self._update_best(batch, values, fitness)
+        if self._phase is not None:
+            self._advance(fitness)
+        reached = self._target is not None and self._best_value <= self._target
+        limit = "target" if reached else self.budget.exhausted
+        if limit:
+            if self._history.n_evals < self.budget.n_evals:
+                self._record(self.population or Population(batch, fitness))
+            self.stop(f"reached {limit}")
+
+    def stop(self, reason: str = "stopped by the caller") -> None:
+        """End the run now. The reason becomes the result's message."""
+        if not self.done:
+            self.done, self._reason = True, reason
+            self._phase = self._batch = None
+
+    @property
+    def result(self) -> OptimizeResult:
+        """The best point so far and the history, as `minimize` returns them."""
+        if not self.budget.n_evals:
+            raise RuntimeError("There is no result before the first tell().")
+        found = self._best_value < inf
+        message = self._reason or "still running"
+        return OptimizeResult(
+            x=self._box.points(self.context.best_position),
+            fun=self._best_value,
+            success=found,
+            message=message if found else f"{message}; every value was NaN or infinite",
+            nfev=self.budget.n_evals,
+            nit=self.budget.n_iter,
+            history=self._history.as_bunch(),
+        )
+
+    def _begin_iteration(self) -> None:
+        context = self.context
+        progress = self.budget.progress if self._progress is None else self._progress()
+        context.progress = min(max(float(progress), 0.0), 1.0)
+        if self.population is None:
+            self._phase = self.optimizer.start(context)
+        else:
+            self._phase = self.optimizer.step(self.population, context)
+        if hasattr(self._phase, "send"):
+            self._advance(None)
+        if self._batch is None:
+            raise RuntimeError(
+                f"{type(self.optimizer).__name__} yielded no points. start() and step() must each "
+                "yield at least one: fitness = yield trials."
+            )
+
+    def _advance(self, fitness: Any) -> None:
+        """Resume the optimizer until it yields points or ends its iteration."""
+        assert self._phase is not None
+        try:
+            batch = self._phase.send(fitness)
+            while not len(self._check_batch(batch)):
+                batch = self._phase.send(np.empty(0))
+        except StopIteration as end:
+            if fitness is not None:
+                self._end_iteration(end.value)
+        else:
+            self._box.clip(batch)
+            self._batch = batch
+
+    def _check_batch(self, batch: Any) -> np.ndarray:
+        row = self._box.lower.shape
+        if not (isinstance(batch, np.ndarray) and batch.shape[1:] == row and batch.dtype == float):
+            got = f"{getattr(batch, 'dtype', '')} {type(batch).__name__}".strip()
+            raise ValueError(
+                f"{type(self.optimizer).__name__} must yield a float64 array of shape (n_points, "
+                f"{row[0]}), one point in each row; got {got} of shape {np.shape(batch)}."
+            )
+        return batch
+
+    def _end_iteration(self, returned: Any) -> None:
+        if self.population is not None:
+            self.context.iteration = self.budget.n_iter = self.budget.n_iter + 1
+        elif isinstance(returned, Population):
+            self.population = returned
+        else:
+            raise TypeError(f"{type(self.optimizer).__name__}.start() must return a Population.")
+        self._record(self.population)
+
+    def _update_best(self, batch: np.ndarray, values: np.ndarray, fitness: np.ndarray) -> None:
+        context, best = self.context, fitness.argmin()
+        if fitness[best] == WORST_FITNESS:  # these tie as fitness, but any number beats NaN
+            best = values.argsort()[0]
+        if values[best] < self._best_value or isnan(self._best_value):
+            context.best_position, context.best_fitness = batch[best].copy(), float(fitness[best])
+            self._best_value = float(values[best])
+
+    def _record(self, population: Population) -> None:
+        self._history.record(
+            self.budget.n_evals, self._best_value, population.positions, population.fitness
+        )
+
+
+def as_values(values: Any, n_points: int) -> np.ndarray:
+    """Return one float for each point, or explain what is wrong."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "fiub":
+        odd = [value for value in array.ravel().tolist() if not hasattr(value, "__float__")]
+        if odd:
+            raise TypeError(f"Objective values must be real numbers; got {odd[0]!r}.")
+    if array.shape != (n_points,):
+        if array.shape != (n_points, 1) and (array.ndim or n_points > 1):
+            raise ValueError(
+                f"Expected {n_points} objective values, one for each row of points; got shape "
+                f"{array.shape}. Points are rows here, not columns as in SciPy's vectorized "
+                "functions: reduce over axis=1."
+            )
+        array = array.reshape(n_points)
+    return array.astype(float, copy=False)
+
+
+def _count(value: Any, name: str) -> int | None:
+    if value is None:
+        return None
+    if not (isinstance(value, Real) and 1 <= float(value) < inf and float(value).is_integer()):
+        raise ValueError(f"{name} must be a positive whole number or None; got {value!r}.")
+    return int(float(value))
+
+
+def _generator(random_state: Any) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31 - 1)
+    if isinstance(random_state, Integral) and random_state < 0:
+        raise ValueError(f"random_state must not be negative; got {random_state}.")
+    return np.random.default_rng(random_state)
