@@ -1,0 +1,131 @@
+"""An append-only SQLite file of JSON records, behind checkpoints and saved experiments."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+_APPLICATION_ID = int.from_bytes(b"SKMO", "big")
+
+
+class RecordStore:
+    """Records that survive a kill, in a file that belongs to one job.
+
+    The file is locked while it is open. A file that is damaged, is of another ``kind``, has a
+    later ``version`` or was written under another ``fingerprint`` is refused and left as it is;
+    ``advice`` ends the message about a fingerprint.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        kind: str,
+        version: int,
+        fingerprint: Mapping[str, str],
+        advice: str = "Choose another path, or delete the file to start again.",
+    ) -> None:
+        self.path = Path(path).expanduser()
+        self._kind = kind
+        self._advice = advice
+        header = {"kind": kind, "version": version, "fingerprint": dict(fingerprint)}
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._explained_errors():
+            self._connection = sqlite3.connect(self.path, timeout=1.0, isolation_level=None)
+            try:
+                self._claim(header)
+            except BaseException:
+                self._connection.close()
+                raise
+
+    def get(self, key: str) -> Any:
+        """The record under ``key``, or None."""
+        row = self._connection.execute("SELECT value FROM records WHERE key = ?", [key]).fetchone()
+        return None if row is None else json.loads(row[0])
+
+    def put(self, key: str, record: Any) -> None:
+        """Write a record to disk before returning."""
+        with self._explained_errors():
+            self._connection.execute(
+                "INSERT OR REPLACE INTO records VALUES (?, ?)", [key, json.dumps(record)]
+            )
+
+    def items(self) -> list[tuple[str, Any]]:
+        """All keys and records, in the order of writing."""
+        rows = self._connection.execute("SELECT key, value FROM records ORDER BY rowid")
+        return [(key, json.loads(value)) for key, value in rows]
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _claim(self, header: dict[str, Any]) -> None:
+        execute = self._connection.execute
+        execute("PRAGMA trusted_schema = OFF")
+        execute("PRAGMA synchronous = NORMAL")
+        # Reading first rolls back whatever a kill left half written.
+        execute("PRAGMA application_id").fetchone()
+        execute("BEGIN EXCLUSIVE")
+        if self.path.stat().st_size == 0:
+            execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            execute("CREATE TABLE header (value TEXT NOT NULL)")
+            execute("CREATE TABLE records (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
+            execute("INSERT INTO header VALUES (?)", [json.dumps(header)])
+        else:
+            self._check_integrity()
+            self._check_header(header)
+        # The lock now outlives the transaction, which keeps a second job out.
+        execute("PRAGMA locking_mode = EXCLUSIVE")
+        execute("COMMIT")
+
+    def _check_integrity(self) -> None:
+        application, page_size, verdict = (
+            self._connection.execute(f"PRAGMA {name}").fetchone()[0]
+            for name in ("application_id", "page_size", "quick_check")
+        )
+        if application != _APPLICATION_ID:
+            raise sqlite3.DatabaseError("it was not written by sk_metaopt")
+        if verdict != "ok" or self.path.stat().st_size % page_size:
+            raise sqlite3.DatabaseError("it is truncated or corrupt")
+
+    def _check_header(self, expected: dict[str, Any]) -> None:
+        stored = json.loads(self._connection.execute("SELECT value FROM header").fetchone()[0])
+        if stored["kind"] != self._kind:
+            raise ValueError(f"{self.path} is a {stored['kind']} file, not a {self._kind} file.")
+        if stored["version"] != expected["version"]:
+            raise ValueError(
+                f"{self.path} has format version {stored['version']}, and this release of "
+                f"sk_metaopt reads version {expected['version']}. Upgrade sk_metaopt to open it."
+            )
+        old, new = stored["fingerprint"], expected["fingerprint"]
+        if differing := [name for name in {**new, **old} if old.get(name) != new.get(name)]:
+            raise ValueError(
+                f"{self.path} belongs to another job, and was left untouched. "
+                f"What differs: {', '.join(differing)}. {self._advice}"
+            )
+
+    @contextmanager
+    def _explained_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorname", "")
+            if code.startswith("SQLITE_BUSY"):
+                raise OSError(f"{self.path} is in use by another running job.") from error
+            if isinstance(error, sqlite3.OperationalError):
+                raise OSError(
+                    f"Cannot write to {self.path} ({error}). Check that the file and its folder "
+                    "are writable and that the disk has room."
+                ) from error
+            raise ValueError(
+                f"{self.path} is damaged or is not a {self._kind} file ({error}). It was left "
+                "untouched: choose another path."
+            ) from error
