@@ -1,0 +1,192 @@
+"""Cross-validation that keeps training and test pixels apart on the ground."""
+
+import math
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import maximum_filter
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import check_random_state, check_scalar
+
+from sk_metaopt.hyperspectral._pixel_split import (
+    class_indices,
+    random_rank_in_class,
+    training_quotas,
+)
+from sk_metaopt.hyperspectral._pixels import Pixels
+
+
+class SpatialBlockSplit(BaseCrossValidator):
+    """Test on square blocks of a scene, and train on pixels more than ``gap`` away from them.
+
+    It measures accuracy on ground that the model has not seen. The blocks are dealt into folds
+    with similar shares of each class, and no pixel is tested twice.
+
+    Where that would leave a class short of training pixels, its pixels in one block train, and
+    the test pixels near them are given up. Every class is kept in training like this unless
+    nothing would be left to test. The gap is never narrowed.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds.
+    block_size : int, default=None
+        The side of a block, in pixels. By default two to four gaps, aiming at four blocks a fold,
+        and less if the scene would have fewer blocks than folds.
+    gap : int, default=12
+        Each training pixel is more than this many rows, or columns, from each test pixel. Use at
+        least twice the largest radius of :class:`EMPFeatures`, as the default does.
+    train_size : float or int, default=None
+        Draw at most as many training pixels of each class as :class:`RandomPixelSplit` would.
+        By default all that are far enough away train.
+    min_per_class : int, default=2
+        The number of training pixels below which a class is short.
+    random_state : int, RandomState instance or None, default=0
+        With an int, every call of ``split`` gives the same folds.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk_metaopt.hyperspectral import Scene, SpatialBlockSplit
+    >>> X, y = Scene(np.ones((10, 60, 3)), np.ones((10, 60))).labelled_pixels()
+    >>> train, test = next(SpatialBlockSplit(2, block_size=30).split(X, y))
+    >>> int(np.abs(X.columns[train, None] - X.columns[test]).min())
+    13
+    """
+
+    def __init__(
+        self,
+        n_splits: int = 5,
+        *,
+        block_size: int | None = None,
+        gap: int = 12,
+        train_size: float | None = None,
+        min_per_class: int = 2,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_splits = n_splits
+        self.block_size = block_size
+        self.gap = gap
+        self.train_size = train_size
+        self.min_per_class = min_per_class
+        self.random_state = random_state
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds."""
+        return self.n_splits
+
+    def split(
+        self, X: Any, y: Any = None, groups: Any = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the positions in ``X``, which must be :class:`Pixels`, to train and test on."""
+        check_scalar(self.n_splits, "n_splits", Integral, min_val=2)
+        check_scalar(self.gap, "gap", Integral, min_val=0)
+        check_scalar(self.min_per_class, "min_per_class", Integral, min_val=1)
+        if not isinstance(X, Pixels):
+            raise ValueError(
+                f"SpatialBlockSplit needs to know where the pixels lie, which a {type(X).__name__} "
+                "does not say. Pass X from scene.labelled_pixels()."
+            )
+        positions = np.column_stack([X.rows, X.columns])
+        classes = np.zeros(len(X), int) if y is None else class_indices(X, y)
+        sizes = np.bincount(classes)
+        quotas = sizes
+        if self.train_size is not None:
+            quotas = training_quotas(sizes, self.train_size, self.min_per_class)
+
+        rng = check_random_state(self.random_state)
+        blocks = self._blocks(positions)
+        folds = _deal(blocks, classes, self.n_splits, rng)[blocks]
+        for fold in range(self.n_splits):
+            train, test = self._separate(positions, classes, blocks, folds == fold)
+            if len(np.unique(classes[train])) < min(2, len(sizes)):
+                raise ValueError(
+                    f"A gap of {self.gap} pixels leaves too little to train on in fold {fold}: the "
+                    f"pixels span only {np.ptp(positions, axis=0) + 1} rows and columns. Use a "
+                    "smaller gap, with smaller radii, or more splits."
+                )
+            drawn = random_rank_in_class(classes[train], rng) < quotas[classes[train]]
+            yield train[drawn], test
+
+    def _blocks(self, positions: np.ndarray) -> np.ndarray:
+        """Number the blocks that hold pixels, and return each pixel's number."""
+        if self.block_size is not None:
+            sides = [check_scalar(self.block_size, "block_size", Integral, min_val=1)]
+        else:
+            area = np.prod(np.ptp(positions, axis=0) + 1)
+            gap = max(self.gap, 4)
+            side = np.clip(math.sqrt(area / (4 * self.n_splits)), 2 * gap, 4 * gap)
+            sides = list(range(int(side), 0, -1))
+        for side in sides:
+            row, column = (positions // side).T
+            occupied, blocks = np.unique(row * (column.max() + 1) + column, return_inverse=True)
+            if len(occupied) >= self.n_splits:
+                return blocks
+        raise ValueError(
+            f"The pixels lie in {len(occupied)} blocks of side {side}, too few for "
+            f"{self.n_splits} folds. Use a smaller block_size or fewer splits."
+        )
+
+    def _separate(
+        self, positions: np.ndarray, classes: np.ndarray, blocks: np.ndarray, in_test: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        test = np.flatnonzero(in_test)
+        in_train = ~_near(positions, positions[test], self.gap)
+        sizes = np.bincount(classes)
+        # Every class gets its first training pixel before any gets its full number.
+        for wanted in sorted({1, self.min_per_class}):
+            for label in np.argsort(sizes, kind="stable"):
+                members = np.flatnonzero(classes == label)
+                while in_train[members].sum() < min(wanted, sizes[label]):
+                    unused = members[~in_train[members]]
+                    parts = [unused[blocks[unused] == block] for block in np.unique(blocks[unused])]
+                    lost = _cheapest_loss(positions, test, parts, self.gap)
+                    if lost.all():
+                        break
+                    test = test[~lost]
+                    in_train = ~_near(positions, positions[test], self.gap)
+        return np.flatnonzero(in_train), test
+
+
+def _cheapest_loss(
+    positions: np.ndarray, test: np.ndarray, parts: list[np.ndarray], gap: int
+) -> np.ndarray:
+    """The fewest test pixels to give up so that one of ``parts`` can train."""
+    lost = min((_near(positions[test], positions[part], gap) for part in parts), key=np.sum)
+    if lost.all():  # no whole part can be spared, but perhaps one of its outermost pixels can
+        points = positions[np.concatenate(parts)]
+        reach = np.maximum(points - positions[test].min(0), positions[test].max(0) - points)
+        lost = _near(positions[test], points[[reach.max(axis=1).argmax()]], gap)
+    return lost
+
+
+def _near(points: np.ndarray, others: np.ndarray, gap: int) -> np.ndarray:
+    """Which points lie within ``gap`` rows and ``gap`` columns of one of the others."""
+    first, last = others.min(axis=0), others.max(axis=0)
+    low = np.minimum(first, np.maximum(first - gap, points.min(axis=0)))
+    high = np.maximum(last, np.minimum(last + gap, points.max(axis=0)))
+    covered = np.zeros(high - low + 1, np.uint8)
+    covered[tuple((others - low).T)] = 1
+    covered = maximum_filter(covered, 2 * min(gap, max(covered.shape)) + 1, mode="constant")
+    near = ((points >= low) & (points <= high)).all(axis=1)
+    near[near] = covered[tuple((points[near] - low).T)]
+    return near
+
+
+def _deal(
+    blocks: np.ndarray, classes: np.ndarray, n_folds: int, rng: np.random.RandomState
+) -> np.ndarray:
+    """Give each block, in random order, to the fold that has least of what the block holds."""
+    counts = np.zeros((blocks.max() + 1, classes.max() + 1))
+    np.add.at(counts, (blocks, classes), 1)
+    # The last column, the share of all pixels, keeps the folds similar in size and none empty.
+    size = counts.sum(axis=1) / len(blocks) * math.sqrt(counts.shape[1])
+    shares = np.column_stack([counts / counts.sum(axis=0), size])
+    held = np.zeros((n_folds, shares.shape[1]))
+    folds = np.empty(len(shares), int)
+    for block in rng.permutation(len(shares)):
+        folds[block] = np.argmin(held @ shares[block])
+        held[folds[block]] += shares[block]
+    return folds

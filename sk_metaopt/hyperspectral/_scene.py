@@ -1,0 +1,187 @@
+"""A cube with its labels, no-data and place on the ground."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sk_metaopt.hyperspectral._pixels import Pixels
+from sk_metaopt.hyperspectral._spectra import Spectra
+
+ClassNames = Mapping[int, str] | Sequence[str]
+
+
+class Scene:
+    """A hyperspectral or multispectral image, with optional ground truth.
+
+    Every parameter is kept as an attribute. The cube is not copied, so it can be a memory map.
+
+    Parameters
+    ----------
+    cube : array-like of shape (rows, columns, bands)
+        Integer or floating-point spectra.
+    labels : array-like of shape (rows, columns), default=None
+        Positive whole class numbers, which need not be consecutive. 0 and NaN mean unlabelled.
+    wavelengths : array-like of shape (bands,), default=None
+        The centre of each band.
+    wavelength_units : str, default=None
+        For example ``"nm"``.
+    nodata : float, default=None
+        A pixel is invalid if a band holds this value, NaN or infinity. Zero is also a real
+        reading, so ``nodata=0`` marks only the pixels that are zero in every band. A band that
+        is missing everywhere is ignored, and makes no pixel invalid.
+    mask : array-like of bool of shape (rows, columns), default=None
+        True at further pixels that are invalid, such as clouds.
+    class_names : mapping or sequence of str, default=None
+        The name of each label. A sequence names the labels 1, 2, 3 and so on.
+    crs, transform, gcps, rpcs : default=None
+        Georeferencing as rasterio describes it, passed on by :func:`save_map`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk_metaopt.hyperspectral import Scene
+    >>> scene = Scene(np.ones((2, 3, 5)), [[0, 1, 1], [7, 0, 7]])
+    >>> X, y = scene.labelled_pixels()
+    >>> X.shape, y.tolist()
+    ((4, 5), [1, 1, 7, 7])
+    """
+
+    def __init__(
+        self,
+        cube: ArrayLike,
+        labels: ArrayLike | None = None,
+        *,
+        wavelengths: ArrayLike | None = None,
+        wavelength_units: str | None = None,
+        nodata: float | None = None,
+        mask: ArrayLike | None = None,
+        class_names: ClassNames | None = None,
+        crs: Any = None,
+        transform: Any = None,
+        gcps: Any = None,
+        rpcs: Any = None,
+    ) -> None:
+        self.cube = _check_cube(cube)
+        self.labels = None if labels is None else check_class_map(labels, self.shape, "labels")
+        self.wavelengths = None if wavelengths is None else np.ravel(wavelengths).astype(float)
+        if self.wavelengths is not None and len(self.wavelengths) != self.shape[2]:
+            raise ValueError(
+                f"There are {len(self.wavelengths)} wavelengths for {self.shape[2]} bands."
+            )
+        self.wavelength_units = wavelength_units
+        self.nodata = None if nodata is None else float(nodata)
+        self.mask = None if mask is None else check_class_map(mask, self.shape, "mask") > 0
+        if np.ma.is_masked(cube):
+            masked = np.ma.getmaskarray(cube)
+            masked_pixels = masked[..., ~masked.all(axis=(0, 1))].any(axis=2)
+            self.mask = masked_pixels if self.mask is None else self.mask | masked_pixels
+            if masked.all(axis=(0, 1)).any():
+                self.cube = np.where(masked, np.float32("nan"), self.cube)
+        self.class_names = names_by_label(class_names)
+        self.crs = crs
+        self.transform = transform
+        self.gcps = gcps
+        self.rpcs = rpcs
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Rows, columns and bands."""
+        return self.cube.shape
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The labels that occur, in order, without 0."""
+        labels = np.zeros(0, int) if self.labels is None else self.labels
+        return np.unique(labels[labels > 0])
+
+    @property
+    def valid(self) -> np.ndarray:
+        """A (rows, columns) array that is True where a pixel has a usable spectrum."""
+        return self._spectra().valid
+
+    def pixels(self, where: ArrayLike | None = None) -> Pixels:
+        """Return the valid pixels, row by row.
+
+        Parameters
+        ----------
+        where : array-like of bool of shape (rows, columns), default=None
+            Take only the pixels at which this is True.
+        """
+        spectra = self._spectra()
+        chosen = spectra.valid
+        if where is not None:
+            chosen = chosen & (check_class_map(where, self.shape, "selection") > 0)
+        return Pixels(spectra, np.flatnonzero(chosen))
+
+    def labelled_pixels(self) -> tuple[Pixels, np.ndarray]:
+        """Return ``X, y``: the valid pixels whose label is not 0, and their labels."""
+        if self.labels is None:
+            raise ValueError("This scene has no labels. Pass labels= to Scene or load_scene.")
+        X = self.pixels(self.labels)
+        if not len(X):
+            raise ValueError("No pixel of this scene has both a label and a valid spectrum.")
+        return X, self.labels[X.rows, X.columns].astype(np.int64)
+
+    def _spectra(self) -> Spectra:
+        return Spectra(self.cube, self.nodata, self.mask)
+
+    def __repr__(self) -> str:
+        rows, columns, bands = self.shape
+        truth = "no labels"
+        if self.labels is not None:
+            truth = f"{len(self.classes)} classes, {np.count_nonzero(self.labels)} labelled pixels"
+        return f"Scene({rows} x {columns} pixels, {bands} {self.cube.dtype.name} bands, {truth})"
+
+
+def _check_cube(cube: ArrayLike) -> np.ndarray:
+    array = np.asarray(cube)
+    if array.ndim != 3 or not array.size:
+        raise ValueError(f"A cube must have the shape (rows, columns, bands); got {array.shape}.")
+    if array.dtype.kind not in "iuf":
+        raise ValueError(f"A cube must hold real numbers; got {array.dtype}.")
+    return array
+
+
+def check_class_map(values: ArrayLike, cube_shape: tuple[int, ...], name: str) -> np.ndarray:
+    """Return one whole number for each pixel of a cube, with 0 where there is none."""
+    array = np.ma.filled(np.asanyarray(values), 0)
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.shape != cube_shape[:2]:
+        hint = ""
+        if array.shape == cube_shape[1::-1]:
+            hint = " One of them seems to be transposed."
+        elif array.shape == cube_shape[1:]:
+            hint = " The cube seems to have its bands first: use np.moveaxis(cube, 0, -1)."
+        raise ValueError(
+            f"The shape of the {name} is {array.shape}, but the size of the cube is "
+            f"{cube_shape[:2]} (rows, columns).{hint}"
+        )
+    return check_labels(array, name)
+
+
+def check_labels(values: ArrayLike, name: str) -> np.ndarray:
+    """Return class numbers as integers, with 0 for NaN."""
+    array = np.asarray(values)
+    if array.dtype.kind == "f":
+        array = np.where(np.isnan(array), 0, array)
+        if np.isfinite(array).all() and (array == np.round(array)).all():
+            array = array.astype(np.int64)
+    if array.dtype.kind == "b":
+        array = array.astype(np.uint8)
+    if array.dtype.kind not in "iu":
+        raise ValueError(f"The {name} must hold whole class numbers; got {array.dtype} values.")
+    if array.min(initial=0) < 0:
+        raise ValueError(
+            f"Found the negative number {array.min()} in the {name}. Set it to 0 if it means "
+            "unlabelled, or to a positive number if it is a class."
+        )
+    return array
+
+
+def names_by_label(class_names: ClassNames | None) -> dict[int, str]:
+    if isinstance(class_names, Mapping):
+        return {int(label): str(name) for label, name in class_names.items()}
+    return {} if class_names is None else dict(enumerate(map(str, class_names), start=1))
