@@ -1,0 +1,6 @@
+"""Hyperparameter search and feature selection, on one engine."""
+
+from sk_metaopt.search._callbacks import EarlyStopping, SearchProgress
+from sk_metaopt.search._search_cv import IOOASearchCV, MetaheuristicSearchCV
+
+__all__ = ["EarlyStopping", "IOOASearchCV", "MetaheuristicSearchCV", "SearchProgress"]

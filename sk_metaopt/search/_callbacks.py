@@ -1,0 +1,114 @@
+"""What a search tells its callbacks, and a callback that stops it early."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class SearchProgress:
+    """What a ``callback`` is given each time that a candidate completes, is stopped or fails.
+
+    Attributes
+    ----------
+    params : dict
+        That candidate's parameters.
+    status : {"complete", "stopped", "failed"}
+        What became of it. A stopped candidate may be revived, and is then reported again.
+    n_candidates : int
+        Distinct candidates reported so far.
+    n_without_improvement : int
+        How many of them came after the last rise of ``best_score``.
+    best_score : float or None
+        The best score over all folds, or None until a candidate has completed.
+    best_params : dict or None
+        The parameters that scored it.
+    elapsed : float
+        Seconds spent.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> from sk_metaopt import IOOASearchCV
+    >>> def report(progress):
+    ...     print(progress.params, round(progress.best_score, 2))
+    >>> search = IOOASearchCV(SVC(), {"C": [0.1, 10]}, callback=report)
+    >>> _ = search.fit(*load_iris(return_X_y=True))
+    {'C': 0.1} 0.92
+    {'C': 10} 0.98
+    """
+
+    params: dict[str, Any]
+    status: str
+    n_candidates: int
+    n_without_improvement: int
+    best_score: float | None
+    best_params: dict[str, Any] | None
+    elapsed: float
+
+
+Callback = Callable[[SearchProgress], Any]
+
+
+@dataclass(frozen=True)
+class EarlyStopping:
+    """A ``callback`` that ends a search which has stalled or is good enough.
+
+    Parameters
+    ----------
+    patience : int or None, default=30
+        Stop after this many candidates without a better score.
+    target : float, default=None
+        Stop at a score over all folds that is this high or higher.
+
+    Examples
+    --------
+    >>> from scipy.stats import loguniform
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> from sk_metaopt import IOOASearchCV
+    >>> search = IOOASearchCV(SVC(), {"C": loguniform(0.1, 10)}, callback=EarlyStopping(target=0.9))
+    >>> search.fit(*load_iris(return_X_y=True)).stop_reason_
+    'callback'
+    """
+
+    patience: int | None = 30
+    target: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.patience is not None and self.patience < 1:
+            raise ValueError(f"patience must be at least 1, or None; got {self.patience!r}.")
+
+    def __call__(self, progress: SearchProgress) -> bool:
+        if progress.best_score is None:
+            return False
+        stalled = self.patience is not None and progress.n_without_improvement >= self.patience
+        return stalled or (self.target is not None and progress.best_score >= self.target)
+
+
+class SklearnTask:
+    """One task as scikit-learn's own callbacks see it. Without a context it does nothing."""
+
+    def __init__(self, context: Any, **event: Any) -> None:
+        self._context, self._event = context, event
+        if context is not None:
+            context.call_on_fit_task_begin(**event)
+
+    def start(self, name: str, max_subtasks: int | None = 0) -> "SklearnTask":
+        context = self._context and self._context.subcontext(name, max_subtasks=max_subtasks)
+        return SklearnTask(context, **self._event)
+
+    def end(self) -> bool:
+        """Report the end, and return whether a callback asks to stop."""
+        return self._context is not None and self._context.call_on_fit_task_end(**self._event)
+
+    @contextmanager
+    def reaching(self, estimator: Any) -> Iterator[None]:
+        """Let the callbacks follow the fit of ``estimator``."""
+        if self._context is None:
+            yield
+        else:
+            with self._context.propagate_callback_context(estimator):
+                yield

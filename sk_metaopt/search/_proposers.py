@@ -1,0 +1,188 @@
+"""Where the next candidate comes from: an optimizer, alone or screened by a surrogate."""
+
+from collections import deque
+from collections.abc import Iterator
+from functools import cache
+from math import isfinite
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from threadpoolctl import ThreadpoolController
+
+from sk_metaopt._budget import Budget
+from sk_metaopt.optimizers import AskTell, Optimizer
+from sk_metaopt.search._race import Race
+from sk_metaopt.search._space import Candidate, Key, Space
+from sk_metaopt.search._surrogate import GaussianProcess
+from sk_metaopt.search._trial import Trial
+
+# Optimizers search [-_HALF_WIDTH, _HALF_WIDTH]. Several are drawn to zero, which in the unit cube
+# would be a corner.
+_HALF_WIDTH = 1.0
+_MAX_TRAINING_TRIALS = 120
+_SCREENED_POPULATION = 40
+_SCREENED_OFFSPRING = 400
+
+
+class Proposer:
+    """An endless supply of untried candidates, until the space runs out."""
+
+    # Trials to start before any of them is given all its folds.
+    n_scouts = 0
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        space: Space,
+        trials: dict[Key, Trial],
+        race: Race,
+        budget: Budget,
+        rng: np.random.Generator,
+    ) -> None:
+        self._optimizer = optimizer
+        self._space = space
+        self._trials = trials
+        self._race = race
+        self._budget = budget
+        self._rng = rng
+        self._bounds = np.full((space.n_dimensions, 2), [-_HALF_WIDTH, _HALF_WIDTH])
+        self._sweep = iter(space) if isfinite(space.size) else iter(())
+
+    def __iter__(self) -> Iterator[Candidate | None]:
+        """Yield candidates, or None to wait for running trials."""
+        raise NotImplementedError
+
+    def _random_candidate(self) -> Candidate | None:
+        for position in self._rng.random((50, self._space.n_dimensions)):
+            if (candidate := self._space.decode(position)).key not in self._trials:
+                return candidate
+        return next((one for one in self._sweep if one.key not in self._trials), None)
+
+    def _sized(self, default: int) -> Optimizer:
+        size = self._optimizer.population_size or max(default, self._optimizer.min_population_size)
+        return clone(self._optimizer).set_params(population_size=size)
+
+
+class PlainProposer(Proposer):
+    """Evaluates every point that the optimizer asks for. A repeated point costs nothing."""
+
+    def __iter__(self) -> Iterator[Candidate | None]:
+        size = self._optimizer.default_population_size(
+            self._space.n_dimensions, self._budget.max_evals or 100
+        )
+        run = AskTell(
+            self._sized(size),
+            self._bounds,
+            progress=lambda: self._budget.progress,
+            random_state=self._rng,
+        )
+        n_repeats = 0
+        while True:
+            candidates = [self._space.decode(point) for point in _to_unit(run.ask())]
+            for candidate in candidates:
+                n_repeats = n_repeats + 1 if candidate.key in self._trials else 0
+                if candidate.key not in self._trials:
+                    yield candidate
+            trials = [self._trials[candidate.key] for candidate in candidates]
+            while any(trial.status == "running" for trial in trials):
+                yield None
+            run.tell(-self._race.estimates(trials))
+            # A swarm that has collapsed onto known points leaves its budget to random ones.
+            if n_repeats > 3 * run.context.population_size:
+                if (fresh := self._random_candidate()) is None:
+                    return
+                yield fresh
+
+
+class ScreenedProposer(Proposer):
+    """The optimizer breeds from the best trials against a surrogate; few offspring are fitted."""
+
+    @property
+    def n_scouts(self) -> int:  # type: ignore[override]
+        n_scouts = min(4 + self._space.n_dimensions, 12)
+        return min(n_scouts, max(2, (self._budget.max_evals or 100) // 3))
+
+    def __iter__(self) -> Iterator[Candidate | None]:
+        optimizer = self._sized(_SCREENED_POPULATION)
+        surrogate = GaussianProcess()
+        queue = deque(map(self._space.decode, self._latin_hypercube(self.n_scouts)))
+        while True:
+            while queue and queue[0].key in self._trials:
+                queue.popleft()
+            if not queue:
+                # On matrices this small, threads cost more than they save.
+                with _thread_pools().limit(limits=1, user_api="blas"):
+                    queue.extend(self._screen(optimizer, surrogate))
+            candidate: Candidate | None = queue.popleft() if queue else None
+            if candidate is None or candidate.key in self._trials:
+                candidate = self._random_candidate()
+            if candidate is None:
+                return
+            yield candidate
+
+    def _latin_hypercube(self, n_points: int) -> np.ndarray:
+        cells = np.tile(np.arange(n_points), (self._space.n_dimensions, 1))
+        return (self._rng.permuted(cells, axis=1) + self._rng.random(cells.shape)).T / n_points
+
+    def _screen(self, optimizer: Optimizer, surrogate: GaussianProcess) -> list[Candidate]:
+        trials = list(self._trials.values())
+        scored = [trial for trial in trials if trial.results]
+        estimates = self._race.estimates(scored)
+        if len(np.unique(estimates)) < 2:
+            return [one for _ in trials[::8] if (one := self._random_candidate())]
+        order = _training_rows(estimates)
+        positions = np.array([scored[row].candidate.position for row in order])
+        shares = np.array([len(scored[row].results) / len(scored[row].scores) for row in order])
+        surrogate.fit(self._space.features(positions), estimates[order], shares, len(scored))
+
+        # Later rounds are larger, which keeps the cost of a candidate constant.
+        n_chosen = 1 + len(trials) // 16
+        offspring = self._breed(optimizer, surrogate, positions, _SCREENED_OFFSPRING + 8 * n_chosen)
+        pending = [trial.candidate.position for trial in trials if not trial.results]
+        tried = self._features(np.array([trial.candidate.position for trial in trials]))
+        known = set(map(bytes, tried))
+        fresh = {bytes(row): i for i, row in enumerate(self._features(offspring))}
+        pool = np.array([*pending, *(offspring[i] for row, i in fresh.items() if row not in known)])
+        if len(pool) == len(pending):
+            return []
+        rows = surrogate.choose(self._features(pool), len(pending), min(n_chosen, 64))
+        return [self._space.decode(pool[row].copy()) for row in rows]
+
+    def _breed(
+        self, optimizer: Optimizer, surrogate: GaussianProcess, ranked: np.ndarray, n_points: int
+    ) -> np.ndarray:
+        parents = ranked[: max(1, (optimizer.population_size or 0) // 4)]
+        run = AskTell(
+            optimizer,
+            self._bounds,
+            max_evals=max(n_points, 4 * (optimizer.population_size or 0)),
+            x0=(2 * parents - 1) * _HALF_WIDTH,
+            random_state=self._rng,
+        )
+        offspring = []
+        while not run.done:
+            offspring.append(_to_unit(run.ask()))
+            run.tell(-surrogate.promise(self._features(offspring[-1])))
+        return np.vstack(offspring)
+
+    def _features(self, positions: np.ndarray) -> np.ndarray:
+        return np.hstack(self._space.features(positions))
+
+
+def _training_rows(estimates: np.ndarray) -> np.ndarray:
+    """All rows, best first; of many, the best ones and an even sample of the rest."""
+    order = np.argsort(-estimates, kind="stable")
+    if len(order) <= _MAX_TRAINING_TRIALS:
+        return order
+    half = _MAX_TRAINING_TRIALS // 2
+    return order[np.r_[:half, np.linspace(half, len(order) - 1, half).astype(int)]]
+
+
+def _to_unit(points: np.ndarray) -> np.ndarray:
+    return (points / _HALF_WIDTH + 1) / 2
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()

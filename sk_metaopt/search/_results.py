@@ -1,0 +1,100 @@
+"""From trials to the tables and messages that a user reads."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from math import inf, nan
+from typing import Any
+from warnings import catch_warnings, filterwarnings, warn
+
+import numpy as np
+from scipy.stats import rankdata
+from sklearn.exceptions import FitFailedWarning
+
+from sk_metaopt._compat import parameter_columns
+from sk_metaopt.search._folds import FoldResult, Scores
+from sk_metaopt.search._trial import Trial
+
+
+class AllCandidatesFailed(ValueError, TypeError):
+    """Both kinds, as scikit-learn's InvalidParameterError is: the cause may have been either."""
+
+
+def trials_table(trials: Sequence[Trial], estimates: np.ndarray, n_folds: int) -> dict[str, Any]:
+    params = [trial.candidate.params for trial in trials]
+    scores = np.array([trial.scores for trial in trials]).reshape(-1, n_folds)
+    status = np.array([trial.status for trial in trials], dtype=object)
+    means = scores.mean(axis=1)
+    return {
+        **dict(parameter_columns(params)),
+        "params": params,
+        "status": status,
+        "n_splits": np.array([len(trial.results) for trial in trials], dtype=int),
+        **{f"split{fold}_test_score": scores[:, fold] for fold in range(n_folds)},
+        "mean_test_score": means,
+        "estimated_test_score": np.where(status == "complete", means, estimates),
+        "fit_time": np.array([sum(r.fit_time for r in t.results.values()) for t in trials]),
+        "elapsed": np.array([trial.elapsed for trial in trials]),
+        "error": np.array([trial.error for trial in trials], dtype=object),
+    }
+
+
+def cv_results_table(
+    trials: Sequence[Trial],
+    metrics: list[str] | None,
+    error_score: float,
+    format_results: Callable[..., dict[str, Any]],
+) -> dict[str, Any]:
+    """scikit-learn's table. A failed candidate ranks last, whatever ``error_score`` is."""
+
+    def filled(scores: Scores | None) -> Scores:
+        if metrics is None:
+            return _rankable(scores) if isinstance(scores, float) else error_score
+        given = scores if isinstance(scores, dict) else {}
+        return {name: _rankable(given.get(name, error_score)) for name in metrics}
+
+    n_folds = len(trials[0].scores)
+    results = [t.results.get(fold, FoldResult()) for t in trials for fold in range(n_folds)]
+    rows = [
+        {
+            "fit_time": result.fit_time,
+            "score_time": result.score_time,
+            "test_scores": filled(result.test),
+            "train_scores": filled(result.train),
+        }
+        for result in results
+    ]
+    with catch_warnings(), np.errstate(invalid="ignore"):
+        filterwarnings("ignore", message="One or more of the .* scores are non-finite")
+        table = format_results([trial.candidate.params for trial in trials], n_folds, rows)
+    failed = np.array([trial.status == "failed" for trial in trials])
+    for name in metrics or ["score"]:
+        means = table[f"mean_test_{name}"]
+        losses = np.where(failed | np.isnan(means), inf, -means)
+        table[f"rank_test_{name}"] = rankdata(losses, method="min").astype(np.int32)
+    return table
+
+
+def report_failures(trials: Sequence[Trial]) -> None:
+    """Raise if no candidate completed; otherwise give one warning for all that went wrong."""
+    errors = [error for trial in trials if (error := _first_error(trial))]
+    if not errors:
+        return
+    last_lines = Counter(error.strip().splitlines()[-1] for error in errors)
+    summary = "\n".join(f"  {n} x {line}" for line, n in last_lines.most_common(5))
+    details = f"The commonest errors:\n{summary}\nThe first in full:\n{errors[0]}"
+    if not any(trial.status == "complete" for trial in trials):
+        raise AllCandidatesFailed(f"All the {len(trials)} candidates' fits failed. {details}")
+    warn(
+        f"{len(errors)} of {len(trials)} candidates had fits that failed or could not be scored. "
+        f"Set error_score='raise' to debug them. {details}",
+        FitFailedWarning,
+        stacklevel=4,
+    )
+
+
+def _first_error(trial: Trial) -> str | None:
+    return trial.error or next((r.error for r in trial.results.values() if r.error), None)
+
+
+def _rankable(score: float) -> float:
+    return nan if score == inf else score

@@ -1,0 +1,297 @@
+"""The search estimators."""
+
+import os
+from contextlib import ExitStack
+from numbers import Integral, Real
+from time import perf_counter
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import indexable
+
+from sk_metaopt._compat import (
+    BaseSearchCV,
+    Interval,
+    StrOptions,
+    fit_context,
+    named_scorers,
+    root_callback_context,
+    take_method_params,
+)
+from sk_metaopt._interrupt import watching_for_interrupt
+from sk_metaopt.optimizers import Optimizer
+from sk_metaopt.optimizers._params import OptimizerParamsMixin
+from sk_metaopt.search._callbacks import SklearnTask
+from sk_metaopt.search._results import cv_results_table, report_failures, trials_table
+from sk_metaopt.search._run import Run
+from sk_metaopt.search._seeding import borrowed_global_generator
+from sk_metaopt.search._space import ParameterSpace, Space, configure
+
+
+class MetaheuristicSearchCV(OptimizerParamsMixin, BaseSearchCV):
+    """Search an estimator's parameters with any optimizer, in place of GridSearchCV.
+
+    A finite space that fits within ``n_iter`` is evaluated whole, with GridSearchCV's scores and
+    winner. Any other space is searched.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The model or Pipeline to tune.
+    param_distributions : dict or list of dicts, default=None
+        For each parameter, a list of values or a SciPy distribution. Several dicts share one
+        budget.
+    param_grid : dict or list of dicts, default=None
+        GridSearchCV's name for the same thing. Give one of the two.
+    optimizer : str or Optimizer, default="iooa"
+        Proposes the candidates. Its population is sized to the budget unless it is given.
+    n_iter : int or None, default=100
+        The most distinct candidates to try. None leaves ``max_time`` as the only limit.
+    max_time : float, default=None
+        Seconds after which no fit starts, unless no candidate has completed yet. The refit
+        comes on top.
+    racing : "auto" or bool, default="auto"
+        Stop a candidate once its folds so far leave it little chance. "auto" races unless there
+        are under three folds or ``refit`` is a callable, which needs every row.
+    surrogate : "auto" or None, default="auto"
+        "auto" screens the optimizer's offspring with a Gaussian process and fits only the most
+        promising. None fits them all.
+    batch_size : int, default=None
+        How many candidates are in progress at once; raise it to fill many workers. None means 4,
+        or a number that suits the workers if ``n_iter`` is None.
+    checkpoint : path, default=None
+        A SQLite file that records each fit, so that the same code resumes. A folder gets one
+        file for each distinct search.
+    fit_timeout : float, default=None
+        Seconds after which a fit on one fold is ended and its candidate fails.
+    callback : callable or list of callables, default=None
+        Given a `SearchProgress` after each candidate. Returning True ends the search.
+    scoring : str, callable, list, tuple or dict, default=None
+        As in GridSearchCV.
+    search_metric : str, default=None
+        Which of several metrics steers the search. None means the one that ``refit`` names, or
+        else the first.
+    n_jobs : int, default=None
+        The number of workers. It does not change the result under an ``n_iter`` budget.
+    refit : bool, str or callable, default=True
+        As in GridSearchCV.
+    cv : int, splitter or iterable, default=None
+        As in GridSearchCV. Folds are drawn once.
+    verbose : int, default=0
+        1 or more shows a progress bar.
+    pre_dispatch : int or str, default="2*n_jobs"
+        Accepted so that any GridSearchCV call works. Fits are never queued ahead here, so memory
+        is within any such limit.
+    error_score : "raise" or float, default=np.nan
+        The score recorded for a failed fit. A failed candidate never wins, whatever it is.
+    return_train_score : bool, default=False
+        As in GridSearchCV.
+    random_state : int or RandomState, default=None
+        Seeds the search, and any estimator or splitter that has no seed of its own.
+
+    Attributes
+    ----------
+    best_estimator_, best_params_, best_score_, best_index_, scorer_, n_splits_, refit_time_
+        As in GridSearchCV. ``best_score_`` is always a mean over all folds.
+    multimetric_, classes_, n_features_in_, feature_names_in_
+        As in GridSearchCV.
+    cv_results_ : dict of columns
+        As in GridSearchCV, for the candidates that ran on every fold or failed.
+    trials_ : dict of columns
+        Every candidate, with its status, fold scores and timing.
+    search_metric_ : str
+        The metric that steered; "score" if there was only one.
+    stop_reason_ : {"n_iter", "max_time", "exhausted", "callback", "interrupted"}
+        Why the search ended.
+
+    Examples
+    --------
+    >>> from scipy.stats import loguniform
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> space = {"C": loguniform(1e-2, 1e3), "kernel": ["linear", "rbf"]}
+    >>> search = MetaheuristicSearchCV(SVC(), space, optimizer="de", n_iter=15, random_state=0)
+    >>> bool(search.fit(*load_iris(return_X_y=True)).best_score_ > 0.97)
+    True
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **BaseSearchCV._parameter_constraints,
+        "param_distributions": [dict, list, tuple, None],
+        "param_grid": [dict, list, tuple, None],
+        "optimizer": [str, Optimizer],
+        "n_iter": [Interval(Integral, 1, None, closed="left"), None],
+        "max_time": [Interval(Real, 0, None, closed="neither"), None],
+        "racing": [StrOptions({"auto"}), "boolean"],
+        "surrogate": [StrOptions({"auto"}), None],
+        "batch_size": [Interval(Integral, 1, None, closed="left"), None],
+        "checkpoint": [str, os.PathLike, None],
+        "fit_timeout": [Interval(Real, 0, None, closed="neither"), None],
+        "callback": [callable, list, tuple, None],
+        "search_metric": [str, None],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_distributions: Any = None,
+        *,
+        param_grid: Any = None,
+        optimizer: str | Optimizer = "iooa",
+        n_iter: int | None = 100,
+        max_time: float | None = None,
+        racing: str | bool = "auto",
+        surrogate: str | None = "auto",
+        batch_size: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        fit_timeout: float | None = None,
+        callback: Any = None,
+        scoring: Any = None,
+        search_metric: str | None = None,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        error_score: float | str = np.nan,
+        return_train_score: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            estimator,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            refit=refit,
+            cv=cv,
+            verbose=verbose,
+            pre_dispatch=pre_dispatch,
+            error_score=error_score,
+            return_train_score=return_train_score,
+        )
+        self.param_distributions = param_distributions
+        self.param_grid = param_grid
+        self.optimizer = optimizer
+        self.n_iter = n_iter
+        self.max_time = max_time
+        self.racing = racing
+        self.surrogate = surrogate
+        self.batch_size = batch_size
+        self.checkpoint = checkpoint
+        self.fit_timeout = fit_timeout
+        self.callback = callback
+        self.search_metric = search_metric
+        self.random_state = random_state
+
+    @fit_context(prefer_skip_nested_validation=False)
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Run the search, then refit the best candidate on all the data.
+
+        After Ctrl-C the interrupt is raised as usual and the results so far are in place:
+        `refit_best` then fits the best model.
+
+        Parameters
+        ----------
+        X, y : array-like
+            The data, and the target unless the estimator is unsupervised.
+        **params : dict
+            For the estimator, the scorer and the splitter, as in GridSearchCV.
+        """
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        if self.n_iter is None and self.max_time is None:
+            raise ValueError("Give n_iter or max_time: with both None the search would not end.")
+        space = self._make_space()
+        X, y = indexable(X, y)
+        context = root_callback_context(self, max_subtasks=1 + bool(self.refit))
+        task = SklearnTask(context, estimator=self, X=X, y=y)
+        with ExitStack() as resources:
+            run = Run(self, space, X, y, params, resources)
+            try:
+                with watching_for_interrupt():
+                    run.execute(task)
+            except KeyboardInterrupt:
+                run.engine.salvage()
+                self._keep_results(run)
+                raise
+        self._keep_results(run)
+        report_failures(run.trials())
+        if self.refit:
+            refit_task = task.start("refit-with-best-params")
+            self._refit(X, y, run.fit_params, refit_task)
+            refit_task.end()
+        task.end()
+        return self
+
+    def refit_best(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Fit ``best_estimator_`` with ``best_params_``, as after an interrupted search.
+
+        Parameters
+        ----------
+        X, y, **params
+            As in `fit`.
+        """
+        if not hasattr(self, "best_params_"):
+            raise NotFittedError("There is no best candidate yet. Call fit, or let it run longer.")
+        routed = self._get_routed_params_for_fit(take_method_params(X, params))
+        self._refit(X, y, routed.estimator.fit, SklearnTask(None))
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "best_estimator_" if self.refit else "cv_results_")
+
+    def _make_space(self) -> Space:
+        if (self.param_distributions is None) == (self.param_grid is None):
+            raise ValueError("Give the search space once: as param_distributions or param_grid.")
+        given = self.param_distributions if self.param_grid is None else self.param_grid
+        space = ParameterSpace(given)
+        space.check_names(self.estimator)
+        return space
+
+    def _keep_results(self, run: Run) -> None:
+        trials = run.trials()
+        self._seed = run.seed
+        self.n_splits_ = len(run.folds)
+        self.stop_reason_ = run.engine.stop_reason
+        self.trials_ = trials_table(trials, run.race.estimates(trials), self.n_splits_)
+        if not any(trial.status == "complete" for trial in trials):
+            return
+        self.scorer_ = named_scorers(run.scorer) or run.scorer
+        self.multimetric_ = run.metrics is not None
+        self.search_metric_ = run.search_metric or "score"
+        rows = [trial for trial in trials if trial.status != "stopped"]
+        error_score = np.nan if self.error_score == "raise" else self.error_score
+        self.cv_results_ = cv_results_table(rows, run.metrics, error_score, self._format_results)
+        if self.refit or not self.multimetric_:
+            metric = self.refit if self.multimetric_ else "score"
+            self.best_index_ = self._select_best_index(self.refit, metric, self.cv_results_)
+            self.best_params_ = self.cv_results_["params"][self.best_index_]
+            if not callable(self.refit):
+                self.best_score_ = self.cv_results_[f"mean_test_{metric}"][self.best_index_]
+
+    def _refit(self, X: Any, y: Any, fit_params: dict[str, Any], task: SklearnTask) -> None:
+        model = configure(self.estimator, self.best_params_)
+        started = perf_counter()
+        with borrowed_global_generator(self._seed), watching_for_interrupt(), task.reaching(model):
+            model.fit(*([X] if y is None else [X, y]), **fit_params)
+        self.refit_time_ = perf_counter() - started
+        self.best_estimator_ = model
+        if hasattr(model, "feature_names_in_"):
+            self.feature_names_in_ = model.feature_names_in_
+
+
+class IOOASearchCV(MetaheuristicSearchCV):
+    """Search an estimator's parameters with the improved octopus optimization algorithm.
+
+    This is `MetaheuristicSearchCV` under the name of its default optimizer, and has the same
+    parameters and attributes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> search = IOOASearchCV(SVC(), {"C": [0.1, 1, 10], "kernel": ["linear", "rbf"]})
+    >>> search.fit(*load_iris(return_X_y=True)).best_params_
+    {'C': 1, 'kernel': 'linear'}
+    """
