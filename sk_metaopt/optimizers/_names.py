@@ -4,15 +4,54 @@ from typing import Any
 
 from sklearn.base import clone
 
+from sk_metaopt.optimizers._alo import ALO
+from sk_metaopt.optimizers._aoa import AOA
+from sk_metaopt.optimizers._cfgwo import CFGWO
 from sk_metaopt.optimizers._de import DE
+from sk_metaopt.optimizers._fa import FA
+from sk_metaopt.optimizers._ga import GA
+from sk_metaopt.optimizers._gwo import GWO
 from sk_metaopt.optimizers._iooa import IOOA
 from sk_metaopt.optimizers._lshade import LSHADE
+from sk_metaopt.optimizers._lsrtde import LSRTDE
+from sk_metaopt.optimizers._mfo import MFO
+from sk_metaopt.optimizers._oblmosho import OBLMOSHO
 from sk_metaopt.optimizers._ooa import OOA
 from sk_metaopt.optimizers._protocol import Optimizer
+from sk_metaopt.optimizers._pso import PSO
+from sk_metaopt.optimizers._qasho import QASHO
 from sk_metaopt.optimizers._random_search import RandomSearch
+from sk_metaopt.optimizers._sca import SCA
+from sk_metaopt.optimizers._scso import SCSO
+from sk_metaopt.optimizers._sho import SHO
+from sk_metaopt.optimizers._ssa import SSA
+from sk_metaopt.optimizers._woa import WOA
 
 _BUILT_IN: dict[str, type[Optimizer]] = {
-    optimizer.__name__.lower(): optimizer for optimizer in (IOOA, OOA, DE, LSHADE, RandomSearch)
+    optimizer.__name__.lower(): optimizer
+    for optimizer in (
+        IOOA,
+        OOA,
+        SHO,
+        OBLMOSHO,
+        QASHO,
+        GWO,
+        CFGWO,
+        PSO,
+        DE,
+        LSHADE,
+        LSRTDE,
+        GA,
+        SSA,
+        AOA,
+        SCSO,
+        WOA,
+        SCA,
+        MFO,
+        ALO,
+        FA,
+        RandomSearch,
+    )
 }
 
 

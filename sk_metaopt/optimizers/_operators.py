@@ -53,3 +53,39 @@ def lehmer_mean(values: np.ndarray, weights: np.ndarray, default: float) -> floa
     weighted = weights * values
     total = weights.dot(values)
     return weighted.dot(values) / total if total > 0 else default
+
+
+def encircle(
+    rng: np.random.Generator, leaders: np.ndarray, positions: np.ndarray, reach: float
+) -> np.ndarray:
+    """The move of wolves and hyenas: the mean over leaders L of L - A |C L - x|.
+
+    A is uniform in [-reach, reach] and C in [0, 2], afresh for each leader and coordinate.
+    """
+    total = np.zeros(positions.shape)
+    # Blocks of leaders keep the work in the cache, however large the population is.
+    block = max(1, 30_000 // positions.size)
+    for first in range(0, len(leaders), block):
+        doubled = 2 * leaders[first : first + block, None, :]
+        a, distances = rng.random((2, len(doubled), *positions.shape))
+        a -= 0.5
+        distances *= doubled
+        distances -= positions
+        a *= np.abs(distances, out=distances)
+        total += a.sum(axis=0)
+    return (leaders.sum(axis=0) - 2 * reach * total) / len(leaders)
+
+
+def spiral(centres: np.ndarray, positions: np.ndarray, turns: np.ndarray, t: float) -> np.ndarray:
+    """The move of whales and moths. Uniform ``turns`` pick its parameter from [-1 - t, 1]."""
+    parameter = 1 - (2 + t) * turns
+    return centres + np.abs(centres - positions) * (
+        np.exp(parameter) * np.cos(2 * np.pi * parameter)
+    )
+
+
+def random_members(rng: np.random.Generator, positions: np.ndarray) -> np.ndarray:
+    """Take each coordinate of each row from a member drawn at random."""
+    size, n_dimensions = positions.shape
+    rows = random_indices(rng, size, positions.shape)
+    return positions.take(rows * n_dimensions + np.arange(n_dimensions))
