@@ -12,6 +12,7 @@ import argparse
 import json
 import time
 import warnings
+import zlib
 from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from functools import cache
 from pathlib import Path
@@ -23,7 +24,7 @@ from sklearn.model_selection import ParameterSampler, RandomizedSearchCV
 from threadpoolctl import threadpool_limits
 
 CALIBRATION = Path(__file__).with_name("search_calibration.json")
-CALIBRATION_SEED = 1000  # no race uses it, so random search does not meet these candidates again
+CALIBRATION_SEED = 1000
 
 
 def read_lines(path):
@@ -91,7 +92,9 @@ def calibrate(name, folder, n_candidates):
 def race(name, tuner, seed, budget, folder, calibration):
     task, (X, y) = TASKS[name], training_data(name, folder)
     cpu_start = time.process_time()
-    run = Run(task, X, y, budget * calibration["unit"], seed, calibration["halving_cost"])
+    # With one seed for all tasks, a tuner's luck would repeat on each and not average out.
+    run_seed = zlib.crc32(f"{name} {seed}".encode()) // 2
+    run = Run(task, X, y, budget * calibration["unit"], run_seed, calibration["halving_cost"])
     run_tuner(tuner, run)
     return {
         "task": name,
