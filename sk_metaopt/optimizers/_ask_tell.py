@@ -3,16 +3,25 @@
 from collections.abc import Callable
 from math import inf, isnan, nan
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import OptimizeResult
 
 from sk_metaopt._budget import Budget
 from sk_metaopt.optimizers._box import Box
+from sk_metaopt.optimizers._feasibility import Feasibility
 from sk_metaopt.optimizers._history import History
 from sk_metaopt.optimizers._names import get_optimizer
 from sk_metaopt.optimizers._protocol import WORST_FITNESS, Context, Optimizer, Phase, Population
+from sk_metaopt.optimizers._values import as_columns, as_values
+
+
+class _Best(NamedTuple):
+    position: np.ndarray
+    value: float
+    fitness: float
+    violation: float
 
 
 class AskTell:
@@ -34,6 +43,8 @@ class AskTell:
         Points for the first population. Rows beyond its size are left out.
     integrality : array-like of bool, default=None
         Which variables take whole numbers only.
+    equality_tolerance : float, default=1e-4
+        How far a feasible point may miss an equality that is reported to `tell`.
     progress : callable, default=None
         Returns the share of the run that is done, in [0, 1]. The optimizer's schedules then
         follow it and not the budget, and no limit is needed. It does not end the run.
@@ -74,6 +85,7 @@ class AskTell:
         target: float | None = None,
         x0: Any = None,
         integrality: Any = None,
+        equality_tolerance: float = 1e-4,
         progress: Callable[[], float] | None = None,
         keep_positions: bool = False,
         random_state: Any = None,
@@ -83,8 +95,9 @@ class AskTell:
         self.optimizer.check_parameters()
         if max_evals is None and max_iter is None and max_time is None and progress is None:
             raise ValueError("Give max_evals, max_iter or max_time: optimizers plan by the budget.")
-        if max_time is not None and not (isinstance(max_time, Real) and 0 < float(max_time) < inf):
-            raise ValueError(f"max_time must be a positive number of seconds; got {max_time!r}.")
+        if max_time is not None:
+            _check_positive(max_time, "max_time")
+        _check_positive(equality_tolerance, "equality_tolerance")
         if target is not None and not (isinstance(target, Real) and not isnan(target)):
             raise ValueError(f"target must be a number or None; got {target!r}.")
         self.budget = Budget(_count(max_evals, "max_evals"), _count(max_iter, "max_iter"), max_time)
@@ -103,7 +116,9 @@ class AskTell:
         self._phase: Phase[Any] | None = None
         self._batch: np.ndarray | None = None
         self._asked = False
-        self._best_value = nan
+        self._tolerance = equality_tolerance
+        self._feasibility: Feasibility | None = None
+        self._best = _Best(box.lower, nan, inf, 0.0)
         self._reason = ""
 
     def ask(self) -> np.ndarray:
@@ -118,47 +133,85 @@ class AskTell:
         self._asked = True
         return self._box.points(self._batch)
 
-    def tell(self, values: Any) -> None:
-        """Report the objective's value at each point of the last `ask`. NaN counts as worst."""
-        batch = self._batch
-        if batch is None or not self._asked:
-            raise RuntimeError("Call ask() before each tell().")
+    def tell(self, values: Any, inequalities: Any = None, equalities: Any = None) -> None:
+        """Report what was found at each point of the last `ask`.
+
+        Parameters
+        ----------
+        values : array-like of shape (n_points,)
+            The objective's values. Lower is better, and NaN is worst.
+        inequalities, equalities : array-like of shape (n_points, n_constraints), default=None
+            Constraint values, which are at most zero and zero at a feasible point. A run that has
+            constraints reports them at every call.
+        """
+        batch = self._asked_batch()
         values = as_values(values, len(batch))
+        if self._feasibility is None and inequalities is None and equalities is None:
+            fitness = self._rank(batch, values)
+        else:
+            fitness = self._rank_constrained(batch, values, inequalities, equalities)
         self._batch, self._asked = None, False
         self.budget.n_evals += len(batch)
-        fitness = np.maximum(np.fmin(values, WORST_FITNESS), -WORST_FITNESS)
-        self._update_best(batch, values, fitness)
         if self._phase is not None:
             self._advance(fitness)
-        reached = self._target is not None and self._best_value <= self._target
-        limit = "target" if reached else self.budget.exhausted
-        if limit:
-            if self._history.n_evals < self.budget.n_evals:
-                self._record(self.population or Population(batch, fitness))
+        elif self.population is None:
+            self.population = Population(batch, fitness)  # the run ends within its first batch
+        best, target = self._best, self._target
+        reached = target is not None and best.value <= target and best.violation == 0
+        if limit := "target" if reached else self.budget.exhausted:
             self.stop(f"reached {limit}")
+
+    def tell_and_stop(self, evaluated: Any, *found: Any, reason: str = "stopped early") -> None:
+        """`tell` about only those points of the last `ask` that ``evaluated`` selects, and stop."""
+        self._batch, self._phase = self._asked_batch()[evaluated], None
+        self.tell(*found)
+        self.stop(reason)
 
     def stop(self, reason: str = "stopped by the caller") -> None:
         """End the run now. The reason becomes the result's message."""
-        if not self.done:
-            self.done, self._reason = True, reason
-            self._phase = self._batch = None
+        if self.done:
+            return
+        self.done, self._reason = True, reason
+        self._phase = self._batch = None
+        if self._history.n_evals < self.budget.n_evals:
+            best = self._best
+            self._record(
+                self.population or Population(best.position[None], np.array([best.fitness]))
+            )
 
     @property
     def result(self) -> OptimizeResult:
         """The best point so far and the history, as `minimize` returns them."""
+        result = self.summary()
+        del result["population"]
+        result.history = self._history.as_bunch()
+        return result
+
+    def summary(self) -> OptimizeResult:
+        """Return `result` with the members' points as ``population``, in place of the history."""
         if not self.budget.n_evals:
             raise RuntimeError("There is no result before the first tell().")
-        found = self._best_value < inf
-        message = self._reason or "still running"
+        best, message = self._best, self._reason or "still running"
+        if not best.value < inf:
+            message += "; every value was NaN or infinite"
+        elif best.violation != 0:
+            message += "; no feasible point was found"
         return OptimizeResult(
-            x=self._box.points(self.context.best_position),
-            fun=self._best_value,
-            success=found,
-            message=message if found else f"{message}; every value was NaN or infinite",
+            x=self._box.points(best.position),
+            fun=best.value,
+            success=best.value < inf and best.violation == 0,
+            message=message,
+            feasible=best.violation == 0,
+            constr_violation=best.violation,
             nfev=self.budget.n_evals,
             nit=self.budget.n_iter,
-            history=self._history.as_bunch(),
+            population=self.population and self._box.points(self.population.positions),
         )
+
+    def _asked_batch(self) -> np.ndarray:
+        if self._batch is None or not self._asked:
+            raise RuntimeError("Call ask() before each tell().")
+        return self._batch
 
     def _begin_iteration(self) -> None:
         context = self.context
@@ -167,6 +220,8 @@ class AskTell:
         if self.population is None:
             self._phase = self.optimizer.start(context)
         else:
+            if self._feasibility is not None:
+                self._feasibility.tighten(self.population, context)
             self._phase = self.optimizer.step(self.population, context)
         if hasattr(self._phase, "send"):
             self._advance(None)
@@ -209,36 +264,48 @@ class AskTell:
             raise TypeError(f"{type(self.optimizer).__name__}.start() must return a Population.")
         self._record(self.population)
 
-    def _update_best(self, batch: np.ndarray, values: np.ndarray, fitness: np.ndarray) -> None:
-        context, best = self.context, fitness.argmin()
-        if fitness[best] == WORST_FITNESS:  # these tie as fitness, but any number beats NaN
-            best = values.argsort()[0]
-        if values[best] < self._best_value or isnan(self._best_value):
-            context.best_position, context.best_fitness = batch[best].copy(), float(fitness[best])
-            self._best_value = float(values[best])
+    def _rank(self, batch: np.ndarray, values: np.ndarray) -> np.ndarray:
+        fitness = np.maximum(np.fmin(values, WORST_FITNESS), -WORST_FITNESS)
+        row = fitness.argmin()
+        if fitness[row] == WORST_FITNESS:  # these tie as fitness, but any number beats NaN
+            row = values.argsort()[0]
+        if values[row] < self._best.value or isnan(self._best.value):
+            best = self._best = _Best(batch[row].copy(), float(values[row]), fitness[row], 0.0)
+            self.context.best_position, self.context.best_fitness = (
+                best.position.copy(),
+                best.fitness,
+            )
+        return fitness
+
+    def _rank_constrained(
+        self, batch: np.ndarray, values: np.ndarray, g: Any, h: Any
+    ) -> np.ndarray:
+        g, h = as_columns(g, len(batch)), as_columns(h, len(batch))
+        counts = g.shape[1], h.shape[1]
+        if not self.budget.n_evals:
+            self._feasibility = Feasibility(self._tolerance, counts)
+        if self._feasibility is None or counts != self._feasibility.counts:
+            raise ValueError("Every tell() of a run must report the same constraints.")
+        fitness, strict = self._feasibility.add(batch, values, g, h)
+        if fitness[row := fitness.argmin()] < self.context.best_fitness:
+            self.context.best_position, self.context.best_fitness = batch[row].copy(), fitness[row]
+        if strict[row := strict.argmin()] < self._best.fitness:
+            violation = self._feasibility.violation(g[row], h[row])
+            self._best = _Best(batch[row].copy(), float(values[row]), strict[row], violation)
+        return fitness
 
     def _record(self, population: Population) -> None:
-        self._history.record(
-            self.budget.n_evals, self._best_value, population.positions, population.fitness
-        )
+        positions, values = population.positions, population.fitness
+        if self._feasibility is not None:
+            values = self._feasibility.values(positions)
+        best = self._best
+        points = self._box.points(positions)
+        self._history.record(self.budget.n_evals, best.value, best.violation, points, values)
 
 
-def as_values(values: Any, n_points: int) -> np.ndarray:
-    """Return one float for each point, or explain what is wrong."""
-    array = np.asarray(values)
-    if array.dtype.kind not in "fiub":
-        odd = [value for value in array.ravel().tolist() if not hasattr(value, "__float__")]
-        if odd:
-            raise TypeError(f"Objective values must be real numbers; got {odd[0]!r}.")
-    if array.shape != (n_points,):
-        if array.shape != (n_points, 1) and (array.ndim or n_points > 1):
-            raise ValueError(
-                f"Expected {n_points} objective values, one for each row of points; got shape "
-                f"{array.shape}. Points are rows here, not columns as in SciPy's vectorized "
-                "functions: reduce over axis=1."
-            )
-        array = array.reshape(n_points)
-    return array.astype(float, copy=False)
+def _check_positive(value: Any, name: str) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < inf):
+        raise ValueError(f"{name} must be a positive, finite number; got {value!r}.")
 
 
 def _count(value: Any, name: str) -> int | None:

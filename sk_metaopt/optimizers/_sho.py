@@ -46,11 +46,11 @@ class SHO(Optimizer):
     def start(self, context: Context) -> Phase[Population]:
         population = yield from super().start(context)
         context.state.elite = population.copy()
-        context.state.elite.keep_best(len(population))
         return population
 
     def step(self, population: Population, context: Context) -> Phase[None]:
         elite = context.state.elite
+        elite.keep_best(len(elite))
         gaps = elite.fitness - elite.fitness[0]
         margin = context.rng.uniform(0.5, 1) * gaps[-1]
         cluster = elite.positions[: min(np.count_nonzero(gaps <= margin), MAX_CLUSTER)]
