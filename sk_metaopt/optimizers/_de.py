@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from sk_metaopt.optimizers._operators import crossover_mask, indices_except
+from sk_metaopt.optimizers._operators import crossover_mask, partners
 from sk_metaopt.optimizers._protocol import Context, Optimizer, Phase, Population
 
 
@@ -57,12 +57,9 @@ class DE(Optimizer):
         self.crossover_rate = crossover_rate
 
     def step(self, population: Population, context: Context) -> Phase[None]:
-        rng, x, size = context.rng, population.positions, len(population)
-        own = np.arange(size)
-        a = indices_except(rng, size, own)
-        b = indices_except(rng, size, own, a)
-        c = indices_except(rng, size, own, a, b)
-        factor = self.min_mutation + (self.max_mutation - self.min_mutation) * rng.random(x.shape)
-        mutants = x.take(a, axis=0) + factor * (x.take(b, axis=0) - x.take(c, axis=0))
+        rng, x = context.rng, population.positions
+        a, b, c = partners(rng, x, 3)
+        factors = self.min_mutation + (self.max_mutation - self.min_mutation) * rng.random(x.shape)
+        mutants = a + factors * (b - c)
         trials = np.where(crossover_mask(rng, x.shape, self.crossover_rate), mutants, x)
         population.accept(trials, (yield trials), ties=True)

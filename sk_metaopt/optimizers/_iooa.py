@@ -16,8 +16,8 @@ from sk_metaopt.optimizers._ooa import (
 )
 from sk_metaopt.optimizers._operators import (
     crossover_mask,
-    indices_except,
     opposite,
+    partners,
     random_indices,
 )
 from sk_metaopt.optimizers._protocol import Context, Optimizer, Phase, Population
@@ -130,12 +130,10 @@ class IOOA(Optimizer):
         centre = self.crossover_rate - 0.4 * context.progress
         rates = (centre + 0.1 * noise[1]).clip(0.2, 0.95)  # Eq. 28
 
-        own = np.arange(size)
-        r1 = indices_except(rng, size, own)
-        r2 = indices_except(rng, size, own, r1)
+        r1, r2 = partners(rng, x, 2)
         pbest = x.take(random_indices(rng, _set_size(self.pbest_rate, size), size), axis=0)
         elite = x.take(random_indices(rng, _set_size(self.elite_rate, size), size), axis=0)
-        steps = factors * (pbest - x + x.take(r1, axis=0) - x.take(r2, axis=0))  # Eq. 24
+        steps = factors * (pbest - x + r1 - r2)  # Eq. 24
         weight, coin = rng.random((2, size, 1))
         steps += 0.1 * weight * (coin < 0.5) * (elite - x)  # Eq. 25
         trials = x + crossover_mask(rng, x.shape, rates) * steps  # Eq. 26

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sk_metaopt.optimizers._operators import linearly_reduced_size, spiral
+from sk_metaopt.optimizers._operators import linearly_reduced_size, spiral_factors
 from sk_metaopt.optimizers._protocol import Context, Optimizer, Phase, Population
 
 
@@ -39,7 +39,9 @@ class MFO(Optimizer):
     def step(self, population: Population, context: Context) -> Phase[None]:
         x, flames = population.positions, context.state.flames
         followed = np.minimum(np.arange(len(x)), linearly_reduced_size(context, 1) - 1)
-        turns = context.rng.random(x.shape)
-        moves = spiral(flames.positions.take(followed, axis=0), x, turns, context.progress)
+        centres = flames.positions.take(followed, axis=0)
+        moves = centres + spiral_factors(context.rng, x.shape, context.progress) * np.abs(
+            centres - x
+        )
         population.move(moves, (yield moves))
         flames.merge(moves, population.fitness)

@@ -139,6 +139,9 @@ def minimize(
 def _evaluate_batch(run: AskTell, problem: Problem, parallel: Any, n_workers: int) -> None:
     points = run.ask()
     deadline = None if run.budget.max_time is None else time() + run.budget.time_left
+    if parallel is None and deadline is None and run.budget.n_evals:
+        run.tell(*problem.evaluate(points))
+        return
     chunks = [points] if parallel is None else np.array_split(points, min(n_workers, len(points)))
     if problem.vectorized and not run.budget.n_evals:
         chunks = [part for chunk in chunks for part in _not_square(chunk)]
@@ -146,7 +149,7 @@ def _evaluate_batch(run: AskTell, problem: Problem, parallel: Any, n_workers: in
         outcomes = [problem.evaluate(chunk, deadline) for chunk in chunks]
     else:
         outcomes = parallel(delayed(problem.evaluate)(chunk, deadline) for chunk in chunks)
-    outcome = outcomes[0] if len(outcomes) == 1 else join(outcomes)
+    outcome = join(outcomes)
     if len(outcome.values) == len(points):
         run.tell(*outcome)
     else:

@@ -28,7 +28,7 @@ class OBLMOSHO(SHO):
     -----
     The hunt departs from the printed text as described under `SHO`. The paper's pseudocode applies
     opposition and mutation once, before the loop, while its prose suggests every iteration. We
-    follow the pseudocode, which did better at equal evaluations. It does not say which points
+    follow the pseudocode, which did better on shifted functions. It does not say which points
     survive; we keep the best N after each operator.
 
     Examples

@@ -10,16 +10,22 @@ def random_indices(rng: np.random.Generator, high: int, shape: int | tuple[int, 
     return (rng.random(shape) * high).astype(np.intp)
 
 
-def indices_except(rng: np.random.Generator, high: int, *taken: np.ndarray) -> np.ndarray:
-    """Draw, for each column of distinct indices in ``taken``, another one below ``high``."""
-    drawn = random_indices(rng, high - len(taken), len(taken[0]))
-    if len(taken) == 2:
-        ascending = np.minimum(*taken), np.maximum(*taken)
-    else:
-        ascending = taken if len(taken) == 1 else np.sort(taken, axis=0)
-    for index in ascending:
+def indices_except(
+    rng: np.random.Generator, high: int, first: np.ndarray, second: np.ndarray | None = None
+) -> np.ndarray:
+    """Draw indices below ``high`` that differ, place by place, from one or two distinct others."""
+    taken = (first,) if second is None else (np.minimum(first, second), np.maximum(first, second))
+    drawn = random_indices(rng, high - len(taken), len(first))
+    for index in taken:
         drawn += drawn >= index
     return drawn
+
+
+def partners(rng: np.random.Generator, positions: np.ndarray, count: int) -> np.ndarray:
+    """Give each member ``count`` distinct others: its successors in a randomly ordered ring."""
+    ring = rng.random(len(positions)).argsort()
+    places = ring.argsort() + np.arange(1, count + 1)[:, None]
+    return positions.take(ring.take(places, mode="wrap"), axis=0)
 
 
 def crossover_mask(
@@ -27,7 +33,7 @@ def crossover_mask(
 ) -> np.ndarray:
     """Binomial crossover: which coordinates come from the mutant. Each row gets at least one."""
     mask = rng.random(shape) < rate
-    mask[np.arange(shape[0]), random_indices(rng, shape[1], shape[0])] = True
+    mask.put(np.arange(0, mask.size, shape[1]) + random_indices(rng, shape[1], shape[0]), True)
     return mask
 
 
@@ -76,12 +82,11 @@ def encircle(
     return (leaders.sum(axis=0) - 2 * reach * total) / len(leaders)
 
 
-def spiral(centres: np.ndarray, positions: np.ndarray, turns: np.ndarray, t: float) -> np.ndarray:
-    """The move of whales and moths. Uniform ``turns`` pick its parameter from [-1 - t, 1]."""
-    parameter = 1 - (2 + t) * turns
-    return centres + np.abs(centres - positions) * (
-        np.exp(parameter) * np.cos(2 * np.pi * parameter)
-    )
+def spiral_factors(rng: np.random.Generator, shape: tuple[int, ...], t: float) -> np.ndarray:
+    """The logarithmic spiral of whales and moths: e^l cos(2 pi l), for l uniform in [-1 - t, 1]."""
+    # Random coefficients need no more than single precision, whose functions are much faster.
+    parameter = 1 - (2 + t) * rng.random(shape, np.float32)
+    return np.exp(parameter) * np.cos(2 * np.pi * parameter)
 
 
 def random_members(rng: np.random.Generator, positions: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+_FLOAT = np.dtype(float)
 _ROWS = "Points are rows here, not columns as in SciPy's vectorized functions."
 
 
@@ -33,9 +34,11 @@ def as_columns(values: Any, n_points: int) -> np.ndarray:
 
 def _as_floats(values: Any, kind: str) -> np.ndarray:
     array = np.asarray(values)
+    if array.dtype is _FLOAT:
+        return array
     if array.dtype.kind not in "fiub":
         # NumPy would turn None, the result of a forgotten return, into NaN.
         for value in array.ravel().tolist():
             if not hasattr(value, "__float__"):
                 raise TypeError(f"{kind} values must be real numbers; got {value!r}.")
-    return array.astype(float, copy=False)
+    return array.astype(float)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sk_metaopt.optimizers._operators import random_members, spiral
+from sk_metaopt.optimizers._operators import random_members, spiral_factors
 from sk_metaopt.optimizers._protocol import Context, Optimizer, Phase, Population
 
 
@@ -37,9 +37,14 @@ class WOA(Optimizer):
     def step(self, population: Population, context: Context) -> Phase[None]:
         rng, x, best = context.rng, population.positions, context.best_position
         a = 2 * (1 - context.progress)
-        r1, r2, coin, turn = rng.random((4, len(x), 1))
-        big_a = a * (2 * r1 - 1)
-        targets = np.where(np.abs(big_a) < 1, best, random_members(rng, x)) if a >= 1 else best
-        encircled = targets - big_a * np.abs(2 * r2 * targets - x)
-        moves = np.where(coin < 0.5, encircled, spiral(best, x, turn, context.progress))
+        r1, r2, p = rng.random((3, len(x), 1))
+        encircles = p < 0.5
+        # Both moves have the form target + factor |C target - x|, with C = 1 on the spiral.
+        minus_a = a - 2 * a * r1
+        factors = np.where(encircles, minus_a, spiral_factors(rng, p.shape, context.progress))
+        c = np.where(encircles, 2 * r2, 1.0)
+        targets = best
+        if a >= 1:
+            targets = np.where(encircles & (np.abs(minus_a) >= 1), random_members(rng, x), best)
+        moves = targets + factors * np.abs(c * targets - x)
         population.move(moves, (yield moves))
