@@ -1,0 +1,102 @@
+"""How a budget is divided between network size, candidates and training."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import ceil, inf, prod, sqrt
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sk_metaopt._budget import Budget
+from sk_metaopt.cnn._architecture import Architecture
+
+if TYPE_CHECKING:
+    from sk_metaopt.cnn._training import Trainer
+
+# Shares of the time that is left after start-up.
+SWARM_SHARE = 0.22
+ROUND_SHARE = 0.07
+FINAL_SHARE = 1 - SWARM_SHARE - 2 * ROUND_SHARE
+
+_FEWEST_STEPS = 16
+
+
+def training_cost(architecture: Architecture, batch_size: int) -> float:
+    """The time to train on one image, in units of one multiply-add.
+
+    Small networks are bound by memory and by overhead as much as by arithmetic. The weights
+    were fitted to timings on a CPU.
+    """
+    activations = sum(map(prod, architecture.output_shapes))
+    per_step = 50 * architecture.n_parameters + 9e6 * len(architecture.layers)
+    return architecture.n_multiply_adds + 60 * activations + per_step / batch_size
+
+
+def usual_training_length(n_samples: int) -> int:
+    """Images to train a network on: 10 epochs of 60,000 images, and more epochs of fewer."""
+    return ceil(n_samples * min(80, 10 * (60_000 / n_samples) ** 0.4))
+
+
+def seconds_for_training(budget: Budget) -> float:
+    """The time left, less a margin for the last step and for handing over the network."""
+    return 0.99 * budget.time_left - 0.15
+
+
+def measure_speed(trainer: Trainer, architecture: Architecture, seconds: float) -> float:
+    """Units of ``training_cost`` a second, from a few steps."""
+    network, rows = trainer.build(architecture, seed=0), np.arange(len(trainer.labels))
+    trainer.train(network, rows, 1, seed=0)  # the first step compiles kernels
+    started = perf_counter()
+    n_images = trainer.train(network, rows, 24 * trainer.batch_size, seed=0, seconds=seconds)
+    if not n_images:
+        raise too_little_time()
+    return n_images * training_cost(architecture, trainer.batch_size) / (perf_counter() - started)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Training lengths, in images, and the dearest network that the budget can train."""
+
+    max_cost: float
+    first_images: int
+    final_images: int
+    seconds: float = inf
+    fills_time: bool = False
+
+
+def make_plan(
+    *,
+    usual_cost: float,
+    least_cost: float,
+    usual_images: int,
+    final_images: int | None,
+    batch_size: int,
+    speed: float = inf,
+    seconds: float = inf,
+    fills_time: bool = False,
+) -> Plan:
+    """Scale the usual network and the usual training alike, to what the final training can do.
+
+    They grow beyond the usual only when the plan ``fills_time``.
+    """
+    work = speed * seconds * FINAL_SHARE
+    if not work > least_cost * _FEWEST_STEPS * batch_size:
+        raise too_little_time()
+    ratio = work / (usual_cost * usual_images)
+    images = final_images or usual_images * min(sqrt(ratio), 3 if fills_time else 1)
+    max_cost = max(least_cost, work / images if fills_time else min(work / images, usual_cost))
+    # About 20 candidates of the dearest kind then fit into the swarm's share.
+    first_images = max(min(images, work / max_cost) / 60, _FEWEST_STEPS * batch_size)
+    # The final training ends by the clock; its length only caps it, should the winner be cheap.
+    if final_images is None:
+        final_images = usual_images * (4 if fills_time else 1)
+    return Plan(max_cost, ceil(first_images), final_images, seconds, fills_time)
+
+
+def too_little_time() -> ValueError:
+    return ValueError(
+        "max_time is too small to train even one network on these images. Raise it; loading "
+        "torch and preparing the images count too."
+    )

@@ -1,0 +1,80 @@
+"""A trained network as a skorch net that takes the user's own images and labels."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from skorch import NeuralNetClassifier
+from skorch.dataset import Dataset
+from skorch.utils import is_dataset
+
+from sk_metaopt.cnn._architecture import Architecture
+from sk_metaopt.cnn._images import ImageLayout
+from sk_metaopt.cnn._network import Network
+from sk_metaopt.cnn._training import Trainer, as_tensor, prediction_batch_size
+
+
+class NeuralNetImageClassifier(NeuralNetClassifier):
+    """skorch's classifier, with the image layout and the labels of the training data."""
+
+    def __init__(self, module: type[Network], *, layout: ImageLayout, **kwargs: Any) -> None:
+        super().__init__(module, **kwargs)
+        self.layout = layout
+
+    def get_dataset(self, X: Any, y: Any = None) -> Any:
+        if is_dataset(X):
+            return X
+        if y is not None:
+            if unknown := np.setdiff1d(y, self.classes_).tolist():
+                raise ValueError(f"The network has no output for the labels {unknown}.")
+            y = np.searchsorted(self.classes_, y)
+        return Dataset(as_tensor(self.layout.check_new_images(X)), y)
+
+    def predict(self, X: Any) -> NDArray:
+        return self.classes_[super().predict(X)]
+
+
+def _slices(dataset: Dataset, batch_size: int) -> Iterator[tuple]:
+    """A DataLoader would collate image by image, and draw from torch's global generator."""
+    for start in range(0, len(dataset), batch_size):
+        yield dataset[start : start + batch_size]
+
+
+def _softmax(logits: torch.Tensor) -> torch.Tensor:
+    return logits.double().softmax(dim=1)
+
+
+def as_skorch_net(
+    network: Network,
+    architecture: Architecture,
+    trainer: Trainer,
+    layout: ImageLayout,
+    classes: NDArray,
+) -> NeuralNetImageClassifier:
+    net = NeuralNetImageClassifier(
+        Network,
+        layout=layout,
+        classes=classes,
+        module__architecture=architecture,
+        module__mean=trainer.mean,
+        module__std=trainer.std,
+        module__seed=0,
+        criterion=torch.nn.CrossEntropyLoss,
+        criterion__weight=torch.tensor(trainer.class_weight, dtype=torch.float32),
+        optimizer=torch.optim.AdamW,
+        lr=1e-3,
+        batch_size=min(trainer.batch_size, len(trainer.labels)),
+        train_split=None,
+        iterator_train__shuffle=True,
+        iterator_train__drop_last=True,
+        iterator_valid=_slices,
+        iterator_valid__batch_size=prediction_batch_size(architecture.image_shape),
+        predict_nonlinearity=_softmax,
+        device=str(trainer.device),
+        verbose=0,
+    ).initialize()
+    net.module_.load_state_dict(network.state_dict())
+    net.module_.eval()
+    return net

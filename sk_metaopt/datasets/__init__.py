@@ -1,0 +1,18 @@
+"""Image sets: class folders, MNIST and Fashion-MNIST, and generated sets."""
+
+from sk_metaopt.datasets._generated import (
+    make_convex_shapes,
+    make_digit_variation,
+    make_rectangles,
+)
+from sk_metaopt.datasets._image_folder import load_image_folder
+from sk_metaopt.datasets._mnist import fetch_fashion_mnist, fetch_mnist
+
+__all__ = [
+    "fetch_fashion_mnist",
+    "fetch_mnist",
+    "load_image_folder",
+    "make_convex_shapes",
+    "make_digit_variation",
+    "make_rectangles",
+]
