@@ -3,4 +3,24 @@
 Drawing needs the ``plot`` extra.
 """
 
-__all__: list[str] = []
+from sk_metaopt.plotting._chaotic_maps import ChaoticMapDisplay
+from sk_metaopt.plotting._critical_difference import CriticalDifferenceDisplay
+from sk_metaopt.plotting._experiment import BoxPlotDisplay, ConvergenceCurveDisplay
+from sk_metaopt.plotting._parameter_importance import ParameterImportanceDisplay
+from sk_metaopt.plotting._parameter_map import ParameterMapDisplay
+from sk_metaopt.plotting._parameter_score import ParameterScoreDisplay
+from sk_metaopt.plotting._search_progress import SearchProgressDisplay
+from sk_metaopt.plotting._swarm import SwarmAnimationDisplay, SwarmHistoryDisplay
+
+__all__ = [
+    "BoxPlotDisplay",
+    "ChaoticMapDisplay",
+    "ConvergenceCurveDisplay",
+    "CriticalDifferenceDisplay",
+    "ParameterImportanceDisplay",
+    "ParameterMapDisplay",
+    "ParameterScoreDisplay",
+    "SearchProgressDisplay",
+    "SwarmAnimationDisplay",
+    "SwarmHistoryDisplay",
+]
