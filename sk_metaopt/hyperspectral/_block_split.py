@@ -52,7 +52,7 @@ class SpatialBlockSplit(BaseCrossValidator):
     >>> from sk_metaopt.hyperspectral import Scene, SpatialBlockSplit
     >>> X, y = Scene(np.ones((10, 60, 3)), np.ones((10, 60))).labelled_pixels()
     >>> train, test = next(SpatialBlockSplit(2, block_size=30).split(X, y))
-    >>> int(np.abs(X.columns[train, None] - X.columns[test]).min())
+    >>> int(np.abs(X.column_indices[train, None] - X.column_indices[test]).min())
     13
     """
 
@@ -89,7 +89,7 @@ class SpatialBlockSplit(BaseCrossValidator):
                 f"SpatialBlockSplit needs to know where the pixels lie, which a {type(X).__name__} "
                 "does not say. Pass X from scene.labelled_pixels()."
             )
-        positions = np.column_stack([X.rows, X.columns])
+        positions = np.column_stack([X.row_indices, X.column_indices])
         classes = np.zeros(len(X), int) if y is None else class_indices(X, y)
         sizes = np.bincount(classes)
         quotas = sizes

@@ -28,5 +28,5 @@ def check_size(path: Path, shape: Sequence[int], itemsize: int, max_bytes: float
         )
 
 
-def unreadable(path: Path, kind: str, error: BaseException) -> ValueError:
-    return ValueError(f"{path} is truncated, damaged or not in {kind} format: {error}")
+def unreadable(path: Path, kind: str, reason: object) -> ValueError:
+    return ValueError(f"{path} is truncated, damaged or not in {kind} format: {reason}")

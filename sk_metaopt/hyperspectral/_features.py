@@ -184,7 +184,7 @@ class EMPFeatures(TransformerMixin, BaseEstimator):
             layers = self._cached_layers(spectra, weights, profile_bytes)
         else:
             # Too large to keep: work on the rows within reach of these pixels.
-            reach, rows = 2 * max(self._radii, default=0), X.rows
+            reach, rows = 2 * max(self._radii, default=0), X.row_indices
             window = slice(max(rows.min() - reach, 0), rows.max() + reach + 1)
             layers = self._layers(self._images(spectra, weights, window))
             indices = indices - window.start * spectra.valid.shape[1]

@@ -123,7 +123,7 @@ def _read_labels(path: Path, variable: str | None, cube: Contents, max_bytes: fl
         )
     if truth.metadata.get("nodata") is not None:
         truth.array[truth.array == truth.metadata["nodata"]] = 0
-    if "mask" in truth.metadata:
+    if truth.metadata.get("mask") is not None:
         truth.array[truth.metadata["mask"]] = 0
     return truth
 

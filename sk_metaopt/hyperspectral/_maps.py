@@ -3,6 +3,7 @@
 import os
 import tempfile
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,7 @@ def predict_map(
             delayed(predict)(model, strip) for strip in strips
         )
         for done, (strip, labels) in enumerate(zip(strips, predictions, strict=True), start=1):
-            class_map[strip.rows, strip.columns] = _check_predictions(labels)
+            class_map[strip.row_indices, strip.column_indices] = _check_predictions(labels)
             bar.update(done / len(strips))
     return class_map
 
@@ -77,7 +78,8 @@ def save_map(path: str | os.PathLike[str], class_map: ArrayLike, scene: Scene) -
     """Write a class map as a GeoTIFF that lies exactly over its scene.
 
     The file has one band, 0 as no-data, the class names as tags and the colours of the plots.
-    An existing file is replaced only once the new one is complete. Needs the ``scenes`` extra.
+    An earlier map is replaced once the new one is complete, a scene never. Needs
+    the ``scenes`` extra.
 
     Parameters
     ----------
@@ -104,7 +106,7 @@ def save_map(path: str | os.PathLike[str], class_map: ArrayLike, scene: Scene) -
     [[[3], [8]]]
     """
     rasterio = require("rasterio", "scenes")
-    path = Path(path).expanduser()
+    path = Path(path).expanduser().absolute()
     if path.suffix.lower() not in (".tif", ".tiff"):
         raise ValueError(f"A class map is a GeoTIFF, so its name must end in .tif; got {path}.")
     if not path.parent.is_dir():
@@ -114,6 +116,7 @@ def save_map(path: str | os.PathLike[str], class_map: ArrayLike, scene: Scene) -
 
     with tempfile.TemporaryDirectory(dir=path.parent) as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
+        _refuse_to_replace_a_scene(path)
         draft = Path(folder, path.name)
         with rasterio.open(
             draft,
@@ -138,3 +141,12 @@ def save_map(path: str | os.PathLike[str], class_map: ArrayLike, scene: Scene) -
             dataset.write(values, 1)
         draft.replace(path)
     return path
+
+
+def _refuse_to_replace_a_scene(path: Path) -> None:
+    rasterio = require("rasterio", "scenes")
+    with suppress(rasterio.errors.RasterioIOError), rasterio.open(path, driver="GTiff") as old:
+        if old.count > 1:
+            raise FileExistsError(
+                f"{path} is an image of {old.count} bands, not an earlier map. Choose another name."
+            )

@@ -21,7 +21,7 @@ class Pixels:
     >>> import numpy as np
     >>> from sk_metaopt.hyperspectral import Scene
     >>> X = Scene(np.arange(12).reshape(2, 3, 2)).pixels()[[1, 5]]
-    >>> X.rows.tolist(), X.columns.tolist(), np.asarray(X).tolist()
+    >>> X.row_indices.tolist(), X.column_indices.tolist(), np.asarray(X).tolist()
     ([0, 1], [1, 2], [[2, 3], [10, 11]])
     """
 
@@ -32,12 +32,12 @@ class Pixels:
         self._flat_indices = flat_indices
 
     @property
-    def rows(self) -> np.ndarray:
+    def row_indices(self) -> np.ndarray:
         """The scene row of each pixel."""
         return self._flat_indices // self._spectra.cube.shape[1]
 
     @property
-    def columns(self) -> np.ndarray:
+    def column_indices(self) -> np.ndarray:
         """The scene column of each pixel."""
         return self._flat_indices % self._spectra.cube.shape[1]
 

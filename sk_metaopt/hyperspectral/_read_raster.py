@@ -1,6 +1,7 @@
 """GeoTIFF, ERDAS LAN and ENVI files, through rasterio."""
 
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,12 @@ from sk_metaopt.hyperspectral._contents import Contents, check_size, unreadable
 _DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".gtif": "GTiff", ".lan": "LAN", ".gis": "LAN"}
 _FORMAT_NAMES = {"GTiff": "GeoTIFF", "LAN": "ERDAS LAN", "ENVI": "ENVI"}
 _ENVI_DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bin", ".bsq", ".bil", ".bip", ".cube", ".envi")
+_ENVI_KEYS = ("byte_order", "data_type", "data_ignore_value", "header_offset", "map_info")
+_GDAL_OPTIONS = {
+    "GDAL_CACHEMAX": 2**26,  # each block is read only once
+    "GDAL_ONE_BIG_READ": False,  # one big read fills a truncated LAN file with zeros
+    "RAW_CHECK_FILE_SIZE": False,  # looser than the checks below, and less clear
+}
 _MOST_PADDING = 4096
 _VALUES_AT_ONCE = 2**23
 
@@ -22,14 +29,16 @@ def read_raster(path: Path, max_bytes: float) -> Contents:
     driver = _DRIVERS.get(path.suffix.lower(), "ENVI")
     if driver == "ENVI":
         path = _envi_data_file(path)
-    # GDAL would keep blocks that are read only once, and its size check is looser than ours.
-    with rasterio.Env(GDAL_CACHEMAX=2**26, RAW_CHECK_FILE_SIZE=False), warnings.catch_warnings():
+    with rasterio.Env(**_GDAL_OPTIONS), warnings.catch_warnings():
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
         try:
             with rasterio.open(path.absolute(), driver=driver) as dataset:
                 return _read(path, dataset, max_bytes)
         except rasterio.errors.RasterioError as error:
-            raise unreadable(path, _FORMAT_NAMES[driver], error.__cause__ or error) from error
+            reason = str(error.__cause__ or error)
+            if driver == "ENVI":
+                reason += " Its header must be plain text from 'ENVI' on, with no byte-order mark."
+            raise unreadable(path, _FORMAT_NAMES[driver], reason) from error
 
 
 def _envi_data_file(path: Path) -> Path:
@@ -63,13 +72,13 @@ def _read(path: Path, dataset: Any, max_bytes: float) -> Contents:
     if dataset.dtypes[0].startswith("complex"):
         raise ValueError(f"{path} holds complex numbers, and a cube must hold real numbers.")
     dtype = np.dtype(dataset.dtypes[0])
-    kinds = [kind.name for kind in dataset.colorinterp]
-    bands = [band for band in dataset.indexes if kinds[band - 1] != "alpha"]
     rows, columns = dataset.shape
     check_size(path, (rows, columns, dataset.count), dtype.itemsize, max_bytes)
-    header = {key.lower(): value for key, value in dataset.tags(ns="ENVI").items()}
+    header = {key.lower(): value.strip() for key, value in dataset.tags(ns="ENVI").items()}
     if dataset.driver == "ENVI":
-        _check_envi(path, header, rows * columns * dataset.count * dtype.itemsize)
+        _check_envi_header(path, header, dataset.count, dtype.itemsize)
+        _check_envi_length(path, header, rows * columns * dataset.count * dtype.itemsize)
+    bands, mask = _bands_and_mask(dataset)
 
     cube = np.empty((rows, columns, len(bands)), dtype)
     block_rows = dataset.block_shapes[0][0]
@@ -80,28 +89,47 @@ def _read(path: Path, dataset: Any, max_bytes: float) -> Contents:
 
     metadata = {
         "nodata": dataset.nodata,
+        "mask": mask,
         "class_names": _class_names(dataset, header),
         **_wavelengths(dataset, bands),
         **_georeferencing(dataset),
     }
-    if "alpha" in kinds:
-        metadata["mask"] = dataset.read(kinds.index("alpha") + 1) == 0
-    elif any(flag.name == "per_dataset" for flag in dataset.mask_flag_enums[0]):
-        metadata["mask"] = dataset.read_masks(1) == 0
     return Contents(cube, metadata)
 
 
-def _check_envi(path: Path, header: dict[str, str], data_bytes: int) -> None:
-    """GDAL fills a short file with zeros and guesses what a header leaves unclear."""
+def _bands_and_mask(dataset: Any) -> tuple[list[int], np.ndarray | None]:
+    bands = list(dataset.indexes)
+    if dataset.colorinterp[-1].name == "alpha":
+        # GDAL also calls the infrared of a four-band image alpha. A true one is on or off.
+        alpha = dataset.read(bands[-1])
+        if ((alpha == 0) | (alpha == alpha.max())).all():
+            return bands[:-1], alpha == 0
+    if [flag.name for flag in dataset.mask_flag_enums[0]] == ["per_dataset"]:
+        return bands, dataset.read_masks(1) == 0
+    return bands, None
+
+
+def _check_envi_header(path: Path, header: dict[str, str], bands: int, itemsize: int) -> None:
+    """GDAL guesses what a header leaves unclear, and a wrong guess scrambles the cube."""
+    for key in header:
+        plain = "_".join(key.replace("_", " ").split())
+        if key != plain and plain in _ENVI_KEYS:
+            raise ValueError(
+                f"The ENVI header of {path} has odd spaces in {key.replace('_', ' ')!r}. "
+                "Use one plain space between words."
+            )
     if "data_type" not in header:
         raise ValueError(f"The ENVI header of {path} does not give the data type.")
-    if header.get("interleave", "bsq").strip().lower() not in ("bsq", "bil", "bip"):
-        raise ValueError(
-            f"The ENVI header of {path} gives the interleave {header['interleave']!r}, "
-            "not bsq, bil or bip."
-        )
-    if header.get("file_compression", "0").strip() != "0":
+    if bands > 1 and header.get("interleave", "").lower() not in ("bsq", "bil", "bip"):
+        raise ValueError(f"The ENVI header of {path} must give the interleave as bsq, bil or bip.")
+    if itemsize > 1 and header.get("byte_order", "0") not in ("0", "1"):
+        raise ValueError(f"The ENVI header of {path} must give the byte order as 0 or 1.")
+    if header.get("file_compression", "0") != "0":
         raise ValueError(f"{path} is compressed. Unpack it, and set 'file compression = 0'.")
+
+
+def _check_envi_length(path: Path, header: dict[str, str], data_bytes: int) -> None:
+    """GDAL would fill a short file with zeros."""
     expected = data_bytes + int(header.get("header_offset", 0))
     actual = path.stat().st_size
     too_long = actual - expected >= min(data_bytes, _MOST_PADDING)
@@ -119,7 +147,7 @@ def _wavelengths(dataset: Any, bands: list[int]) -> dict[str, Any]:
         ("IMAGERY", "central_wavelength_um", "um"),
     ):
         tags = [{k.lower(): v for k, v in dataset.tags(b, ns=namespace).items()} for b in bands]
-        if all(key in band_tags for band_tags in tags):
+        with suppress(KeyError, IndexError, ValueError):  # some band has no number
             return {
                 "wavelengths": [float(band_tags[key].split()[0]) for band_tags in tags],
                 "wavelength_units": tags[0].get("wavelength_units", units),

@@ -122,7 +122,7 @@ class Scene:
         X = self.pixels(self.labels)
         if not len(X):
             raise ValueError("No pixel of this scene has both a label and a valid spectrum.")
-        return X, self.labels[X.rows, X.columns].astype(np.int64)
+        return X, self.labels[X.row_indices, X.column_indices].astype(np.int64)
 
     def _spectra(self) -> Spectra:
         return Spectra(self.cube, self.nodata, self.mask)
