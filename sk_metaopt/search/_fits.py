@@ -92,8 +92,7 @@ class Fits:
         for trial, result in zip(trials, results, strict=True):
             elapsed = self._budget.elapsed
             self._ready[trial.number, task.fold] = result, elapsed
-            # A lost worker may be the machine's fault, so a resumed search tries that fit again.
-            if not result.lost and result.exception is None:
+            if result.exception is None:
                 self._checkpoint.add_fit(trial.number, task.fold, result, elapsed)
 
 

@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from sk_metaopt._compat import only_needs_predictions, split_rows, take, take_method_params
+from sk_metaopt._interrupt import fit_interruptibly
 from sk_metaopt.search._ensembles import first_members
 from sk_metaopt.search._prefixes import (
     Prefix,
@@ -23,7 +24,7 @@ from sk_metaopt.search._prefixes import (
     shares_prefixes,
     step_params,
 )
-from sk_metaopt.search._seeding import seed_global
+from sk_metaopt.search._seeding import seed_global, seed_unseeded
 from sk_metaopt.search._space import Candidate, Key, configure
 
 # A number, or a number for each metric.
@@ -96,6 +97,7 @@ class FoldEvaluator:
     def _fit_and_score(self, task: Task) -> list[FoldResult]:
         train, test = self.folds[task.fold]
         model = configure(self.estimator, task.candidate.params)
+        seed_unseeded(model, self.seed, task.fold)
         fit_params = take_method_params(self.X, self.fit_params, train)
         X_test, prefix = None, Prefix([], None, None)
         if shares_prefixes(model, task.candidate.key):
@@ -105,14 +107,14 @@ class FoldEvaluator:
             started = perf_counter()
             seed_global(self.seed, task.fold)
             # A step may work in place, so it never gets the cached arrays themselves.
-            last.fit(deepcopy(prefix.train), self._labels(train), **fit_params)
+            fit_interruptibly(last, deepcopy(prefix.train), self._labels(train), **fit_params)
             model.steps[: len(prefix.steps)] = prefix.steps
             X_test = prefix.test if self._scores_last_step_alone() else None
         else:
             started = perf_counter()
             X_train, y_train = split_rows(model, self.X, self.y, train)
             seed_global(self.seed, task.fold)
-            model.fit(*_present(X_train, y_train), **fit_params)
+            fit_interruptibly(model, *_present(X_train, y_train), **fit_params)
         fit_time = perf_counter() - started
 
         results = []

@@ -1,7 +1,7 @@
 """One fit of a search: assembles the engine from the estimator's settings and runs it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -18,9 +18,9 @@ from sk_metaopt.search._callbacks import Callback, SearchProgress, SklearnTask
 from sk_metaopt.search._checkpoint import Checkpoint, Folds
 from sk_metaopt.search._engine import Engine
 from sk_metaopt.search._fits import Fits
-from sk_metaopt.search._folds import FoldEvaluator, Scores
+from sk_metaopt.search._folds import Scores
 from sk_metaopt.search._prefixes import grouped_by_prefix
-from sk_metaopt.search._proposers import PlainProposer, ScreenedProposer
+from sk_metaopt.search._proposers import PlainProposer
 from sk_metaopt.search._race import Race
 from sk_metaopt.search._seeding import borrowed_global_generator
 from sk_metaopt.search._space import Space
@@ -56,6 +56,7 @@ class Run:
         self.fit_params = routed.estimator.fit
         cv = check_cv(search.cv, y, classifier=is_classifier(search.estimator))
         estimator = clone(search.estimator)
+        # These names and values are part of the checkpoint format.
         job = {
             "data (X)": X,
             "labels (y)": y,
@@ -65,9 +66,11 @@ class Run:
             "return_train_score": search.return_train_score,
             "estimator": estimator,
             "search space": space.describe(),
+            "optimizer": [self._optimizer, search.surrogate],
             "random_state": search.random_state,
         }
-        checkpoint = resources.enter_context(closing(Checkpoint(search.checkpoint, job)))
+        checkpoint = Checkpoint(search.checkpoint, job, search.fit_timeout)
+        resources.callback(checkpoint.close)
         self._budget.started -= checkpoint.elapsed
         self.seed = checkpoint.seed(_draw_seed(search.random_state))
         resources.enter_context(borrowed_global_generator(self.seed))
@@ -75,7 +78,7 @@ class Run:
         self._rng = np.random.default_rng(self.seed)
 
         self._grid = list(space) if space.size <= (search.n_iter or 0) else None
-        evaluator = FoldEvaluator(
+        evaluator = search._evaluator_class(
             estimator,
             X,
             y,
@@ -123,7 +126,7 @@ class Run:
             if self._grid is not None:
                 self.engine.evaluate_all(grouped_by_prefix(search.estimator, self._grid))
             else:
-                kind = PlainProposer if search.surrogate is None else ScreenedProposer
+                kind = PlainProposer if search.surrogate is None else search._screened_proposer_class
                 proposer = kind(
                     self._optimizer,
                     self._space,

@@ -19,10 +19,12 @@ from sk_metaopt._compat import (
     root_callback_context,
     take_method_params,
 )
-from sk_metaopt._interrupt import watching_for_interrupt
+from sk_metaopt._interrupt import fit_interruptibly, watching_for_interrupt
 from sk_metaopt.optimizers import Optimizer
 from sk_metaopt.optimizers._params import OptimizerParamsMixin
 from sk_metaopt.search._callbacks import SklearnTask
+from sk_metaopt.search._folds import FoldEvaluator
+from sk_metaopt.search._proposers import Proposer, ScreenedProposer
 from sk_metaopt.search._results import cv_results_table, report_failures, trials_table
 from sk_metaopt.search._run import Run
 from sk_metaopt.search._seeding import borrowed_global_generator
@@ -132,6 +134,9 @@ class MetaheuristicSearchCV(OptimizerParamsMixin, BaseSearchCV):
         "search_metric": [str, None],
         "random_state": ["random_state"],
     }
+
+    _evaluator_class: ClassVar[type[FoldEvaluator]] = FoldEvaluator
+    _screened_proposer_class: ClassVar[type[Proposer]] = ScreenedProposer
 
     def __init__(
         self,
@@ -274,7 +279,7 @@ class MetaheuristicSearchCV(OptimizerParamsMixin, BaseSearchCV):
         model = configure(self.estimator, self.best_params_)
         started = perf_counter()
         with borrowed_global_generator(self._seed), watching_for_interrupt(), task.reaching(model):
-            model.fit(*([X] if y is None else [X, y]), **fit_params)
+            fit_interruptibly(model, *([X] if y is None else [X, y]), **fit_params)
         self.refit_time_ = perf_counter() - started
         self.best_estimator_ = model
         if hasattr(model, "feature_names_in_"):

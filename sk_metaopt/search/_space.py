@@ -140,7 +140,7 @@ def _described(values: Any) -> Any:
     # SciPy's objects hold caches and change between releases; their quantiles do not.
     if quantile := getattr(values, "ppf", None) or getattr(values, "icdf", None):
         return [f"{quantile(u):.9g}" for u in (0.001, 0.1, 0.37, 0.5, 0.9, 0.999)]
-    return values
+    return clone(values, safe=False) if isinstance(values, list | tuple) else values
 
 
 def _token(value: Any) -> str:
