@@ -4,8 +4,6 @@ Stored files hold these digests, so the bytes fed to the hash are part of their 
 """
 
 import hashlib
-import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -13,101 +11,122 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+
+from sk_metaopt._definitions import definition, is_users_code
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range)
+_BLOCK_BYTES = 2**24
+# An estimator's attributes that change how it runs, and not what it learns.
+_WITHOUT_EFFECT = {"n_jobs", "verbose", "_skl_callbacks"}
 
 
 def fingerprint(value: Any) -> str:
     """Digest ``value`` by content, whatever its memory layout or address."""
-    digest = hashlib.sha256()
-    _feed(digest, value, set())
-    return digest.hexdigest()[:32]
+    return _Walk().digest(value)
 
 
-def _feed(digest: Any, value: Any, ancestors: set[int]) -> None:
-    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
-        value = float(value) if value.dtype.kind == "f" else value.item()
-    if isinstance(value, _PLAIN):
-        digest.update(f"{value!r},".encode())
-    elif type(value) in (np.ndarray, np.memmap) and not value.dtype.hasobject:
-        digest.update(f"{value.dtype.str}{value.shape}".encode())
-        digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
-    elif id(value) not in ancestors:
-        ancestors.add(id(value))
-        digest.update(b"(")
-        for part in _parts(value):
-            _feed(digest, part, ancestors)
-        digest.update(b")")
-        ancestors.remove(id(value))
+class _Walk:
+    def __init__(self) -> None:
+        self._ancestors: set[int] = set()
+        # Functions call each other along many paths; each is read once.
+        self._definitions: dict[Any, str] = {}
+
+    def digest(self, value: Any) -> str:
+        digest = hashlib.sha256()
+        self._feed(digest, value)
+        return digest.hexdigest()[:32]
+
+    def _feed(self, digest: Any, value: Any) -> None:
+        if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+            value = float(value) if value.dtype.kind == "f" else value.item()
+        if isinstance(value, _PLAIN):
+            digest.update(f"{value!r},".encode())
+        elif type(value) is list and set(map(type, value)).issubset(_PLAIN):
+            # The same bytes as below, many times faster on a column of text.
+            digest.update(f"({','.join(map(repr, [True, *value]))},)".encode())
+        elif type(value) in (np.ndarray, np.memmap) and value.dtype.kind not in "OVT":
+            digest.update(f"{value.dtype.str}{value.shape}".encode())
+            for block in np.array_split(np.atleast_1d(value), 1 + value.nbytes // _BLOCK_BYTES):
+                digest.update(np.ascontiguousarray(block).reshape(-1).view(np.uint8))
+        elif isinstance(value, type | FunctionType):
+            if value not in self._definitions:
+                self._definitions[value] = value.__qualname__  # for a function that calls itself
+                self._definitions[value] = self.digest(list(definition(value)))
+            digest.update(self._definitions[value].encode())
+        elif id(value) not in self._ancestors:
+            self._ancestors.add(id(value))
+            digest.update(b"(")
+            for part in self._parts(value):
+                self._feed(digest, part)
+            digest.update(b")")
+            self._ancestors.remove(id(value))
+
+    def _parts(self, value: Any) -> Iterator[Any]:
+        if isinstance(value, CodeType):
+            yield from (value.co_code, value.co_consts, value.co_names)
+        elif isinstance(value, ModuleType):
+            yield value.__name__
+        elif isinstance(value, list | tuple):
+            yield isinstance(value, list)
+            yield from value
+        elif isinstance(value, set | frozenset):
+            yield from sorted(map(self.digest, value))
+        elif isinstance(value, Mapping):
+            yield from sorted(value.items(), key=lambda item: self.digest(item[0]))
+        elif isinstance(value, BaseEstimator):
+            ignored = _WITHOUT_EFFECT | ({"memory"} if isinstance(value, Pipeline) else set())
+            yield type(value)
+            yield {name: part for name, part in vars(value).items() if name not in ignored}
+        elif isinstance(value, np.random.RandomState | np.random.Generator):
+            # Its state moves with every draw, also between two runs of the same code.
+            yield "random generator"
+        else:
+            yield from _contents(value)
 
 
-def _parts(value: Any) -> Iterator[Any]:
-    if isinstance(value, type | FunctionType):
-        yield value.__qualname__
-        if _is_users_code(value):
-            yield from _definition(value)
-    elif isinstance(value, CodeType):
-        yield from (value.co_code, value.co_consts, value.co_names)
-    elif isinstance(value, ModuleType):
-        yield value.__name__
-    elif isinstance(value, list | tuple):
-        yield isinstance(value, list)
-        yield from value
-    elif isinstance(value, set | frozenset):
-        yield from sorted(map(fingerprint, value))
-    elif isinstance(value, Mapping):
-        yield from sorted(value.items(), key=lambda item: fingerprint(item[0]))
-    elif sparse.issparse(value):
+def _contents(value: Any) -> Iterator[Any]:
+    kind = type(value)
+    if sparse.issparse(value):
         rows = sparse.csr_array(value, copy=True)
         rows.sum_duplicates()
         yield from (rows.shape, rows.data, rows.indices.astype(int), rows.indptr.astype(int))
-    elif hasattr(value, "columns") and hasattr(value, "to_numpy"):
-        yield from ((name, value[name]) for name in value.columns)
-    elif hasattr(value, "to_numpy"):
-        yield value.to_numpy()
-    elif type(value) is np.ndarray:
-        yield from (value.shape, value.ravel().tolist())
-    elif isinstance(value, np.random.RandomState | np.random.Generator):
-        # Its state moves with every draw, also between two runs of the same code.
-        yield "random generator"
-    elif isinstance(value, BaseEstimator):
-        yield from (type(value), vars(value))
+    elif kind in (np.ndarray, np.memmap):
+        # A record's padding holds whatever was in memory.
+        fields = {name: value[name] for name in value.dtype.names or ()}
+        yield from (value.shape, fields or value.ravel().tolist())
+    elif hasattr(kind, "to_numpy"):
+        yield from _table(value)
+    elif hasattr(kind, "detach") and hasattr(kind, "numpy"):  # a tensor's pickle holds its address
+        yield value.detach().cpu().numpy()
+    elif hasattr(value, "__wrapped__") and not is_users_code(kind) and not hasattr(value, "__self__"):
+        yield value.__wrapped__  # a cached, vectorized or compiled function
     else:
         yield from _state(value)
+
+
+def _table(table: Any) -> Iterator[Any]:
+    """A data frame, a column or an index, of pandas or polars."""
+    kind = type(table)
+    if hasattr(kind, "columns"):
+        columns = table.items() if hasattr(kind, "items") else table.to_dict().items()
+        yield from ((name, list(_column(column))) for name, column in columns)
+    else:
+        yield from _column(table)
+    if hasattr(kind, "index"):
+        yield list(_column(table.index))
+
+
+def _column(column: Any) -> Iterator[Any]:
+    # Estimators treat categories unlike other values, and go by their order.
+    dtype = getattr(column, "dtype", None)
+    yield from (str(dtype), getattr(dtype, "categories", None), column.to_numpy())
 
 
 def _state(value: Any) -> Iterator[Any]:
     try:
         recipe = value.__reduce_ex__(4)
-    except TypeError:  # Locks, open files and the like have no content to compare.
+    except Exception:  # Locks, open files and the like have no content to compare.
         recipe = [type(value)]
     for part in [recipe] if isinstance(recipe, str) else recipe:
         yield list(part) if isinstance(part, Iterator) else part
-
-
-def _is_users_code(definition: Any) -> bool:
-    package = (definition.__module__ or "").partition(".")[0]
-    if package == "sk_metaopt" or package in sys.stdlib_module_names:
-        return False
-    file = getattr(sys.modules.get(package), "__file__", None) or ""
-    libraries = ("site-packages", "dist-packages", sysconfig.get_path("purelib"))
-    return package == "__main__" or not any(folder in file for folder in libraries)
-
-
-def _definition(definition: Any) -> Iterator[Any]:
-    """What a user's class or function does: it may be edited between runs under one name."""
-    if isinstance(definition, type):
-        yield definition.__bases__
-        yield {
-            name: member
-            for name, member in vars(definition).items()
-            if isinstance(member, FunctionType) and _is_users_code(member)
-        }
-        return
-    yield from (definition.__code__, definition.__defaults__, definition.__kwdefaults__)
-    yield from (cell.cell_contents for cell in definition.__closure__ or ())
-    for name in definition.__code__.co_names:
-        used = definition.__globals__.get(name)
-        # Containers at module level are left out: they are as often logs as settings.
-        if isinstance(used, (*_PLAIN, FunctionType)):
-            yield used

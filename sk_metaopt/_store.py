@@ -28,7 +28,7 @@ class RecordStore:
         fingerprint: Mapping[str, str],
         advice: str = "Choose another path, or delete the file to start again.",
     ) -> None:
-        self.path = Path(path).expanduser()
+        self.path = Path(path).expanduser().absolute()
         self._kind = kind
         self._advice = advice
         header = {"kind": kind, "version": version, "fingerprint": dict(fingerprint)}

@@ -4,6 +4,7 @@ import base64
 import os
 import zlib
 from collections.abc import Mapping, Sequence
+from math import inf, isclose
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +28,14 @@ class Checkpoint:
     ``job`` names everything that a score depends on.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None, job: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None,
+        job: Mapping[str, Any],
+        fit_timeout: float | None = None,
+    ) -> None:
         self._store = None
+        self._fit_timeout = fit_timeout or inf
         self._stored: dict[str, Any] = {}
         if path is not None:
             digests = {name: fingerprint(part) for name, part in job.items()}
@@ -43,6 +50,10 @@ class Checkpoint:
             )
             self._stored = dict(self._store.items())
         fits = [record for key, record in self._stored.items() if key.startswith("fit/")]
+        if all(record["test"] is None for record in fits):
+            # When nothing worked, the cause lay outside the candidates and may be mended by now.
+            self._stored = {k: v for k, v in self._stored.items() if not k.startswith("fit/")}
+            fits = []
         self.elapsed: float = max((record["elapsed"] for record in fits), default=0.0)
 
     def seed(self, drawn: int) -> int:
@@ -63,9 +74,17 @@ class Checkpoint:
         return None if record is None else np.array(record["position"])
 
     def add_trial(self, trial: int, position: np.ndarray, params: Mapping[str, Any]) -> None:
-        if self._store is not None:
-            readable = {name: repr(value) for name, value in params.items()}
-            self._put_once(f"trial/{trial}", {"position": position.tolist(), "params": readable})
+        if self._store is None:
+            return
+        values = {name: _as_json(value) for name, value in params.items()}
+        stored = self._stored.get(f"trial/{trial}")
+        if stored is None:
+            self._store.put(f"trial/{trial}", {"position": position.tolist(), "params": values})
+        elif not _are_same(stored["params"], values):
+            raise ValueError(
+                f"{self._store.path} holds scores of {stored['params']}, where this search space "
+                f"now has {values}. Choose another path, or delete the file to start again."
+            )
 
     def was_completed(self, trial: int) -> bool:
         return f"complete/{trial}" in self._stored
@@ -75,7 +94,8 @@ class Checkpoint:
 
     def fit(self, trial: int, fold: int) -> tuple[FoldResult, float] | None:
         """A stored result, and the seconds into the search at which it came."""
-        if (record := self._stored.get(f"fit/{trial}/{fold}")) is None:
+        record = self._stored.get(f"fit/{trial}/{fold}")
+        if record is None or not self._is_final(record):
             return None
         return FoldResult(**{name: record[name] for name in _FIELDS}), record["elapsed"]
 
@@ -88,12 +108,35 @@ class Checkpoint:
         if self._store is not None:
             self._store.close()
 
+    def _is_final(self, fit: Mapping[str, Any]) -> bool:
+        """Whether a fit would end the same way again, also on a larger machine."""
+        if fit["lost"]:
+            return bool(fit["fit_time"] >= self._fit_timeout)
+        return "MemoryError" not in (fit["error"] or "")
+
     def _put_once(self, key: str, record: Any) -> None:
         if self._store is not None and key not in self._stored:
             self._store.put(key, record)
 
 
-_FIELDS = ("test", "train", "fit_time", "score_time", "error")
+_FIELDS = ("test", "train", "fit_time", "score_time", "error", "lost")
+
+
+def _as_json(value: Any) -> Any:
+    """A number or text as it is; of an object, whose text may hold an address, only the type."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if type(value) in (tuple, list):
+        return [_as_json(item) for item in value]
+    is_plain = value is None or type(value) in (bool, int, float, str)
+    return value if is_plain else f"<{type(value).__name__}>"
+
+
+def _are_same(stored: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+    # A quantile's last digits vary between processors.
+    return stored.keys() == values.keys() and all(
+        repr(old) == repr(new) or (type(old) is type(new) is float and isclose(old, new))
+        for old, new in ((stored[name], values[name]) for name in stored)
+    )
 
 
 def _pack(rows: np.ndarray) -> str:

@@ -9,7 +9,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from sk_metaopt.search._folds import FoldEvaluator, FoldResult, Task, lost
-from sk_metaopt.search._processes import ProcessWorkers
+from sk_metaopt.search._processes import ProcessWorkers, run_pickled
 
 Finished = list[tuple[Task, list[FoldResult]]]
 
@@ -39,7 +39,7 @@ def start_workers(
     if fit_timeout is not None or (in_processes and size > 1):
         return ProcessWorkers(evaluator, size, fit_timeout)
     if name == "DaskDistributedBackend" and n_jobs != 1:
-        return DaskWorkers(evaluator, backend.client, effective_n_jobs(-1))
+        return DaskWorkers(evaluator, backend, effective_n_jobs(-1))
     return JoblibWorkers(evaluator, size)
 
 
@@ -68,7 +68,7 @@ class JoblibWorkers:
 class DaskWorkers:
     """A plugin carries the data once to each worker, also to one that joins or restarts later."""
 
-    def __init__(self, evaluator: FoldEvaluator, client: Any, size: int) -> None:
+    def __init__(self, evaluator: FoldEvaluator, backend: Any, size: int) -> None:
         from distributed import WorkerPlugin
 
         class Carrier(WorkerPlugin):
@@ -80,37 +80,54 @@ class DaskWorkers:
                 del self.payload
 
         self.size = size
-        self._client = client
+        self._backend, self._client = backend, backend.client
         self._name = f"sk-metaopt-{uuid4().hex}"
         self._running: dict[Any, Task] = {}
-        client.register_plugin(Carrier(cloudpickle.dumps(evaluator)), name=self._name)
+        self._waiting: list[Task] = []
+        # Dask blames a crash on every task that the worker held, so each is then tried alone.
+        self._suspects: list[Task] = []
+        self._client.register_plugin(Carrier(cloudpickle.dumps(evaluator)), name=self._name)
 
     def submit(self, task: Task) -> None:
-        # As bytes, so that Dask does not look for tasks of its own among the parameters.
-        payload = cloudpickle.dumps(task)
-        self._running[self._client.submit(_run_on_dask, self._name, payload, pure=False)] = task
+        self._waiting.append(task)
 
     def collect(self, timeout: float) -> Finished:
         from distributed import KilledWorker, wait
 
-        with suppress(TimeoutError):
-            wait(list(self._running), timeout=min(timeout, 0.5), return_when="FIRST_COMPLETED")
+        while self._waiting and not self._suspects:
+            self._start(self._waiting.pop(0))
+        if self._suspects and not self._running:
+            self._start(self._suspects[0])
+        # A search that is itself a Dask task, as in nested cross-validation, frees its thread.
+        with self._backend.retrieval_context(), suppress(TimeoutError):
+            wait(list(self._running), max(0.01, min(timeout, 0.5)), "FIRST_COMPLETED")
         finished: Finished = []
         for future in [future for future in self._running if future.done()]:
             task = self._running.pop(future)
             try:
-                finished.append((task, future.result()))
+                finished.append((task, cloudpickle.loads(future.result())))
             except KilledWorker:
+                if task not in self._suspects:
+                    self._suspects.append(task)
+                    continue
                 finished.append((task, lost("The fit crashed every Dask worker that ran it.")))
+            if task in self._suspects:
+                self._suspects.remove(task)
         return finished
 
     def close(self) -> None:
-        self._client.cancel(list(self._running))
-        self._client.unregister_worker_plugin(self._name)
+        if self._client.status == "running":
+            self._client.cancel(list(self._running))
+            self._client.unregister_worker_plugin(self._name)
+
+    def _start(self, task: Task) -> None:
+        # As bytes, so that Dask does not look for tasks of its own among the parameters.
+        payload = cloudpickle.dumps(task)
+        self._running[self._client.submit(_run_on_dask, self._name, payload, pure=False)] = task
 
 
-def _run_on_dask(plugin: str, payload: bytes) -> list[FoldResult]:
+def _run_on_dask(plugin: str, task: bytes) -> bytes:
     from distributed import get_worker
 
     carrier: Any = get_worker().plugins[plugin]
-    return carrier.evaluator.run_on_worker(cloudpickle.loads(payload))
+    return run_pickled(carrier.evaluator, task)
