@@ -3,6 +3,11 @@
 Drawing needs the ``plot`` extra.
 """
 
+from sk_metaopt.plotting._architecture import (
+    ArchitectureConvergenceDisplay,
+    ArchitectureDisplay,
+    ArchitectureSizeDisplay,
+)
 from sk_metaopt.plotting._chaotic_maps import ChaoticMapDisplay
 from sk_metaopt.plotting._critical_difference import CriticalDifferenceDisplay
 from sk_metaopt.plotting._experiment import BoxPlotDisplay, ConvergenceCurveDisplay
@@ -13,6 +18,9 @@ from sk_metaopt.plotting._search_progress import SearchProgressDisplay
 from sk_metaopt.plotting._swarm import SwarmAnimationDisplay, SwarmHistoryDisplay
 
 __all__ = [
+    "ArchitectureConvergenceDisplay",
+    "ArchitectureDisplay",
+    "ArchitectureSizeDisplay",
     "BoxPlotDisplay",
     "ChaoticMapDisplay",
     "ConvergenceCurveDisplay",
