@@ -45,7 +45,7 @@ def scale_to(ax: Any, values: np.ndarray) -> None:
     """Use a log scale for values that span orders of magnitude, keeping exact zeros in view."""
     values = values[np.isfinite(values)]
     positive = values[values > 0]
-    if not len(positive) or values.min() < 0 or positive.max() < 100 * positive.min():
+    if not len(positive) or values.min() < 0 or positive.max() < 20 * positive.min():
         return
     if len(positive) == len(values):
         ax.set_yscale("log")

@@ -172,8 +172,7 @@ class SwarmAnimationDisplay:
         self.figure_ = ax.figure
         # Colour by rank: a few steep walls would otherwise flatten all the rest.
         heights = np.sort(self.landscape, axis=None).searchsorted(self.landscape)
-        box = [limit for axis in self.grid for limit in (axis.min(), axis.max())]
-        ax.imshow(heights, extent=box, origin="lower", aspect="auto", interpolation="bilinear")
+        ax.contourf(*self.grid, heights, levels=12)
         members = ax.scatter([], [], color="white", edgecolors="black", s=28, clip_on=False)
 
         def show(iteration: int) -> None:

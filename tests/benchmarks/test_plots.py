@@ -94,11 +94,11 @@ def test_the_swarm_plots_show_the_run():
     assert mean.get_ydata()[0] == pytest.approx(problem(result.history.positions[0]).mean())
 
     display = SwarmAnimationDisplay.from_result(result, problem, max_frames=3)
-    assert display.ax_.images[0].get_extent() == [-5, 10, 0, 15]
+    assert display.ax_.axis() == (-5, 10, 0, 15)
     assert display.landscape[0, -1] == problem([10, 0])
     assert display._repr_html_().count("data:image/png") == 3
     np.testing.assert_array_equal(
-        display.ax_.collections[0].get_offsets(), result.history.positions[-1]
+        display.ax_.collections[-1].get_offsets(), result.history.positions[-1]
     )
     with pytest.raises(ValueError, match="needs 2 dimensions"):
         SwarmAnimationDisplay.from_result(result, classical_suite(1)[0])
