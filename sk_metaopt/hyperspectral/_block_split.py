@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import maximum_filter
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state, check_scalar
 
@@ -17,6 +16,8 @@ from sk_metaopt.hyperspectral._pixel_split import (
 )
 from sk_metaopt.hyperspectral._pixels import Pixels
 
+_LEAST_TRAINING_SHARE = 0.1
+
 
 class SpatialBlockSplit(BaseCrossValidator):
     """Test on square blocks of a scene, and train on pixels more than ``gap`` away from them.
@@ -24,9 +25,9 @@ class SpatialBlockSplit(BaseCrossValidator):
     It measures accuracy on ground that the model has not seen. The blocks are dealt into folds
     with similar shares of each class, and no pixel is tested twice.
 
-    Where that would leave a class short of training pixels, its pixels in one block train, and
-    the test pixels near them are given up. Every class is kept in training like this unless
-    nothing would be left to test. The gap is never narrowed.
+    Where that would leave less than a tenth of a class to train on, a patch of the class trains,
+    and the test pixels near the patch are given up. Every class is kept in training like this
+    unless nothing would be left to test. The gap is never narrowed.
 
     Parameters
     ----------
@@ -42,7 +43,7 @@ class SpatialBlockSplit(BaseCrossValidator):
         Draw at most as many training pixels of each class as :class:`RandomPixelSplit` would.
         By default all that are far enough away train.
     min_per_class : int, default=2
-        The number of training pixels below which a class is short.
+        The least that counts as a tenth of a rare class, as in :class:`RandomPixelSplit`.
     random_state : int, RandomState instance or None, default=0
         With an int, every call of ``split`` gives the same folds.
 
@@ -100,7 +101,7 @@ class SpatialBlockSplit(BaseCrossValidator):
         blocks = self._blocks(positions)
         folds = _deal(blocks, classes, self.n_splits, rng)[blocks]
         for fold in range(self.n_splits):
-            train, test = self._separate(positions, classes, blocks, folds == fold)
+            train, test = self._separate(positions, classes, folds == fold)
             if len(np.unique(classes[train])) < min(2, len(sizes)):
                 raise ValueError(
                     f"A gap of {self.gap} pixels leaves too little to train on in fold {fold}: the "
@@ -130,49 +131,43 @@ class SpatialBlockSplit(BaseCrossValidator):
         )
 
     def _separate(
-        self, positions: np.ndarray, classes: np.ndarray, blocks: np.ndarray, in_test: np.ndarray
+        self, positions: np.ndarray, classes: np.ndarray, in_test: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         test = np.flatnonzero(in_test)
-        in_train = ~_near(positions, positions[test], self.gap)
+        in_train = _count_near(positions, positions[test], self.gap) == 0
         sizes = np.bincount(classes)
+        enough = training_quotas(sizes, _LEAST_TRAINING_SHARE, self.min_per_class)
         # Every class gets its first training pixel before any gets its full number.
-        for wanted in sorted({1, self.min_per_class}):
+        for wanted in (np.ones_like(sizes), enough):
             for label in np.argsort(sizes, kind="stable"):
-                members = np.flatnonzero(classes == label)
-                while in_train[members].sum() < min(wanted, sizes[label]):
-                    unused = members[~in_train[members]]
-                    parts = [unused[blocks[unused] == block] for block in np.unique(blocks[unused])]
-                    lost = _cheapest_loss(positions, test, parts, self.gap)
-                    if lost.all():
-                        break
-                    test = test[~lost]
-                    in_train = ~_near(positions, positions[test], self.gap)
+                shortfall = wanted[label] - np.count_nonzero(in_train & (classes == label))
+                if shortfall <= 0:
+                    continue
+                unused = positions[~in_train & (classes == label)]
+                patch = _cheapest_patch(unused, shortfall, positions[test], self.gap)
+                kept = _count_near(positions[test], patch, self.gap) == 0
+                if kept.any():
+                    test = test[kept]
+                    in_train = _count_near(positions, positions[test], self.gap) == 0
         return np.flatnonzero(in_train), test
 
 
-def _cheapest_loss(
-    positions: np.ndarray, test: np.ndarray, parts: list[np.ndarray], gap: int
-) -> np.ndarray:
-    """The fewest test pixels to give up so that one of ``parts`` can train."""
-    lost = min((_near(positions[test], positions[part], gap) for part in parts), key=np.sum)
-    if lost.all():  # no whole part can be spared, but perhaps one of its outermost pixels can
-        points = positions[np.concatenate(parts)]
-        reach = np.maximum(points - positions[test].min(0), positions[test].max(0) - points)
-        lost = _near(positions[test], points[[reach.max(axis=1).argmax()]], gap)
-    return lost
+def _cheapest_patch(points: np.ndarray, size: int, tested: np.ndarray, gap: int) -> np.ndarray:
+    """The ``size`` points around the one that has the fewest test pixels near it."""
+    centre = points[_count_near(points, tested, gap).argmin()]
+    return points[np.argsort(np.abs(points - centre).max(axis=1), kind="stable")[:size]]
 
 
-def _near(points: np.ndarray, others: np.ndarray, gap: int) -> np.ndarray:
-    """Which points lie within ``gap`` rows and ``gap`` columns of one of the others."""
-    first, last = others.min(axis=0), others.max(axis=0)
-    low = np.minimum(first, np.maximum(first - gap, points.min(axis=0)))
-    high = np.maximum(last, np.minimum(last + gap, points.max(axis=0)))
-    covered = np.zeros(high - low + 1, np.uint8)
-    covered[tuple((others - low).T)] = 1
-    covered = maximum_filter(covered, 2 * min(gap, max(covered.shape)) + 1, mode="constant")
-    near = ((points >= low) & (points <= high)).all(axis=1)
-    near[near] = covered[tuple((points[near] - low).T)]
-    return near
+def _count_near(points: np.ndarray, others: np.ndarray, gap: int) -> np.ndarray:
+    """How many of the others lie within ``gap`` rows and ``gap`` columns of each point."""
+    corner = others.min(axis=0)
+    extent = others.max(axis=0) - corner + 1
+    totals = np.zeros(extent + 1, np.int32)  # a summed-area table
+    totals[tuple((others - corner + 1).T)] = 1
+    totals = totals.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32)
+    top, left = np.clip(points - corner - gap, 0, extent).T
+    bottom, right = np.clip(points - corner + gap + 1, 0, extent).T
+    return totals[bottom, right] - totals[top, right] - totals[bottom, left] + totals[top, left]
 
 
 def _deal(
