@@ -14,6 +14,7 @@ from sk_metaopt.plotting._experiment import BoxPlotDisplay, ConvergenceCurveDisp
 from sk_metaopt.plotting._parameter_importance import ParameterImportanceDisplay
 from sk_metaopt.plotting._parameter_map import ParameterMapDisplay
 from sk_metaopt.plotting._parameter_score import ParameterScoreDisplay
+from sk_metaopt.plotting._scene import ClassMapDisplay, FalseColorDisplay
 from sk_metaopt.plotting._search_progress import SearchProgressDisplay
 from sk_metaopt.plotting._swarm import SwarmAnimationDisplay, SwarmHistoryDisplay
 
@@ -23,8 +24,10 @@ __all__ = [
     "ArchitectureSizeDisplay",
     "BoxPlotDisplay",
     "ChaoticMapDisplay",
+    "ClassMapDisplay",
     "ConvergenceCurveDisplay",
     "CriticalDifferenceDisplay",
+    "FalseColorDisplay",
     "ParameterImportanceDisplay",
     "ParameterMapDisplay",
     "ParameterScoreDisplay",
