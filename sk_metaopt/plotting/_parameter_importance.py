@@ -77,7 +77,7 @@ class ParameterImportanceDisplay(SearchDisplay):
         search : IOOASearchCV or MetaheuristicSearchCV
             A fitted search.
         min_score : float, optional
-            Lower scores count as this one. By default, only far outliers are raised.
+            Lower scores count as this one, to ask what matters among the good candidates.
         score_name : str, optional
             What to call the score. By default, the name of the search's metric.
         ax : matplotlib.axes.Axes, optional
@@ -95,7 +95,7 @@ class ParameterImportanceDisplay(SearchDisplay):
         parameters = self._parameter_axes(None)
         if np.isfinite(self._scores).sum() < 2:
             raise ValueError("Importance needs at least two candidates with a score.")
-        shares = _shares(parameters, np.maximum(self._scores, self._floor(min_score)))
+        shares = _shares(parameters, self._scores.clip(-np.inf if min_score is None else min_score))
         order = np.argsort(-shares, kind="stable")
         self.importances_ = {parameters[index].name: float(shares[index]) for index in order}
 

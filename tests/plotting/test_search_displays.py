@@ -215,6 +215,13 @@ def test_importance_credits_the_choice_of_branch_not_the_branch_parameters():
     assert ParameterImportanceDisplay(**data).plot().importances_["model"] > 0.95
 
 
+def test_importance_counts_rare_collapses_unless_told_to_look_at_the_top():
+    data = sampled({"a": uniform(), "b": uniform()}, lambda a, b: 0.01 * b - (a < 0.1))
+    display = ParameterImportanceDisplay(**data)
+    assert display.plot().importances_["a"] > 0.95
+    assert display.plot(min_score=0).importances_["b"] > 0.6
+
+
 def test_nothing_is_important_when_all_scores_tie():
     data = sampled({"a": uniform(), "b": uniform()}, lambda a, b: 0.1, n_iter=10)
     assert ParameterImportanceDisplay(**data).plot().importances_ == {"a": 0, "b": 0}
