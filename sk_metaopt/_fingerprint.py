@@ -3,8 +3,9 @@
 Stored files hold these digests, so the bytes fed to the hash are part of their formats.
 """
 
+import copyreg
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, KeysView, Mapping, ValuesView
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -67,7 +68,7 @@ class _Walk:
             yield from (value.co_code, value.co_consts, value.co_names)
         elif isinstance(value, ModuleType):
             yield value.__name__
-        elif isinstance(value, list | tuple):
+        elif isinstance(value, list | tuple | KeysView | ValuesView):
             yield isinstance(value, list)
             yield from value
         elif isinstance(value, set | frozenset):
@@ -124,8 +125,9 @@ def _column(column: Any) -> Iterator[Any]:
 
 
 def _state(value: Any) -> Iterator[Any]:
+    reduce = copyreg.dispatch_table.get(type(value))  # ufuncs and regular expressions
     try:
-        recipe = value.__reduce_ex__(4)
+        recipe: Any = reduce(value) if reduce else value.__reduce_ex__(4)
     except Exception:  # Locks, open files and the like have no content to compare.
         recipe = [type(value)]
     for part in [recipe] if isinstance(recipe, str) else recipe:

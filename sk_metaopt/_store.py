@@ -1,14 +1,17 @@
-"""An append-only SQLite file of JSON records, behind checkpoints and saved experiments."""
+"""A SQLite file of JSON records, behind checkpoints and saved experiments."""
 
 import json
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from time import monotonic
 from typing import Any, Self
 
 _APPLICATION_ID = int.from_bytes(b"SKMO", "big")
+# Waiting for the disk can take longer than a fit, so it is not done for every record.
+_SYNC_SECONDS = 2.0
 
 
 class RecordStore:
@@ -31,6 +34,7 @@ class RecordStore:
         self.path = Path(path).expanduser().absolute()
         self._kind = kind
         self._advice = advice
+        self._synced_at: float | None = None
         header = {"kind": kind, "version": version, "fingerprint": dict(fingerprint)}
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._explained_errors():
@@ -47,11 +51,20 @@ class RecordStore:
         return None if row is None else json.loads(row[0])
 
     def put(self, key: str, record: Any) -> None:
-        """Write a record to disk before returning."""
+        """Store a record. A kill cannot undo it; a power cut can, for the last few seconds."""
+        execute = self._connection.execute
         with self._explained_errors():
-            self._connection.execute(
-                "INSERT OR REPLACE INTO records VALUES (?, ?)", [key, json.dumps(record)]
-            )
+            if self._synced_at is None:
+                execute("PRAGMA journal_mode = WAL")
+                self._synced_at = monotonic()
+            execute("INSERT OR REPLACE INTO records VALUES (?, ?)", [key, json.dumps(record)])
+            if monotonic() - self._synced_at > _SYNC_SECONDS:
+                execute("PRAGMA wal_checkpoint")
+                self._synced_at = monotonic()
+
+    def delete(self, key: str) -> None:
+        with self._explained_errors():
+            self._connection.execute("DELETE FROM records WHERE key = ?", [key])
 
     def items(self) -> list[tuple[str, Any]]:
         """All keys and records, in the order of writing."""
@@ -59,6 +72,10 @@ class RecordStore:
         return [(key, json.loads(value)) for key, value in rows]
 
     def close(self) -> None:
+        if self._synced_at is not None:
+            # At rest it is one plain file, which can be read where nothing can be written.
+            with suppress(sqlite3.Error):
+                self._connection.execute("PRAGMA journal_mode = DELETE")
         self._connection.close()
 
     def __enter__(self) -> Self:
@@ -69,6 +86,12 @@ class RecordStore:
 
     def _claim(self, header: dict[str, Any]) -> None:
         execute = self._connection.execute
+        if Path(f"{self.path}-wal").exists():
+            # Opening merges a killed job's log into its file, so look before that whose it is.
+            peek = sqlite3.connect(f"{self.path.as_uri()}?immutable=1", uri=True)
+            with closing(peek), suppress(sqlite3.DatabaseError):
+                self._check_header(peek, header)
+            execute("PRAGMA locking_mode = EXCLUSIVE")  # needs no shared memory, which NFS lacks
         execute("PRAGMA trusted_schema = OFF")
         execute("PRAGMA synchronous = NORMAL")
         # Reading first rolls back whatever a kill left half written.
@@ -81,7 +104,7 @@ class RecordStore:
             execute("INSERT INTO header VALUES (?)", [json.dumps(header)])
         else:
             self._check_integrity()
-            self._check_header(header)
+            self._check_header(self._connection, header)
         # The lock now outlives the transaction, which keeps a second job out.
         execute("PRAGMA locking_mode = EXCLUSIVE")
         execute("COMMIT")
@@ -96,8 +119,8 @@ class RecordStore:
         if verdict != "ok" or self.path.stat().st_size % page_size:
             raise sqlite3.DatabaseError("it is truncated or corrupt")
 
-    def _check_header(self, expected: dict[str, Any]) -> None:
-        stored = json.loads(self._connection.execute("SELECT value FROM header").fetchone()[0])
+    def _check_header(self, connection: sqlite3.Connection, expected: dict[str, Any]) -> None:
+        stored = json.loads(connection.execute("SELECT value FROM header").fetchone()[0])
         if stored["kind"] != self._kind:
             raise ValueError(f"{self.path} is a {stored['kind']} file, not a {self._kind} file.")
         if stored["version"] != expected["version"]:

@@ -1,6 +1,7 @@
 """Hyperparameter search and feature selection, on one engine."""
 
 from sk_metaopt.search._callbacks import EarlyStopping, SearchProgress
+from sk_metaopt.search._feature_selector import MetaheuristicFeatureSelector
 from sk_metaopt.search._search_cv import IOOASearchCV, MetaheuristicSearchCV
 
-__all__ = ["EarlyStopping", "IOOASearchCV", "MetaheuristicSearchCV", "SearchProgress"]
+__all__ = ["EarlyStopping", "IOOASearchCV", "MetaheuristicFeatureSelector", "MetaheuristicSearchCV", "SearchProgress"]

@@ -49,12 +49,15 @@ class Checkpoint:
                 advice=_ADVICE,
             )
             self._stored = dict(self._store.items())
-        fits = [record for key, record in self._stored.items() if key.startswith("fit/")]
-        if all(record["test"] is None for record in fits):
+        fits = {key: record for key, record in self._stored.items() if key.startswith("fit/")}
+        if self._store and all(record["test"] is None for record in fits.values()):
             # When nothing worked, the cause lay outside the candidates and may be mended by now.
-            self._stored = {k: v for k, v in self._stored.items() if not k.startswith("fit/")}
-            fits = []
-        self.elapsed: float = max((record["elapsed"] for record in fits), default=0.0)
+            for key in [*fits]:
+                self._store.delete(key)
+                del fits[key], self._stored[key]
+        # Candidates that were only planned, such as the rest of a grid, bind no later run.
+        self._n_trials = max((int(key.split("/")[1]) + 1 for key in fits), default=0)
+        self.elapsed: float = max((record["elapsed"] for record in fits.values()), default=0.0)
 
     def seed(self, drawn: int) -> int:
         """The stored seed, or ``drawn`` on the first run."""
@@ -70,19 +73,19 @@ class Checkpoint:
         return drawn
 
     def position(self, trial: int) -> np.ndarray | None:
-        record = self._stored.get(f"trial/{trial}")
-        return None if record is None else np.array(record["position"])
+        if trial >= self._n_trials:
+            return None
+        return np.array(self._stored[f"trial/{trial}"]["position"])
 
     def add_trial(self, trial: int, position: np.ndarray, params: Mapping[str, Any]) -> None:
         if self._store is None:
             return
         values = {name: _as_json(value) for name, value in params.items()}
-        stored = self._stored.get(f"trial/{trial}")
-        if stored is None:
+        if trial >= self._n_trials:
             self._store.put(f"trial/{trial}", {"position": position.tolist(), "params": values})
-        elif not _are_same(stored["params"], values):
+        elif not _are_same(stored := self._stored[f"trial/{trial}"]["params"], values):
             raise ValueError(
-                f"{self._store.path} holds scores of {stored['params']}, where this search space "
+                f"{self._store.path} holds scores of {stored}, where this search space "
                 f"now has {values}. Choose another path, or delete the file to start again."
             )
 

@@ -1,0 +1,138 @@
+"""Where the next subset of columns comes from."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.stats import rankdata
+from threadpoolctl import ThreadpoolController
+
+from sk_metaopt.optimizers import AskTell
+from sk_metaopt.search._proposers import Proposer
+from sk_metaopt.search._space import Candidate
+from sk_metaopt.search._subsets import SubsetSpace
+
+_N_SIZES = 10
+_N_OPEN_COLUMNS = 16
+_N_OFFSPRING = 160
+_ROUND = 6
+_MAX_TRAINING_TRIALS = 200
+NOISE = 0.3
+KAPPA = 0.5
+MAXFLIP = 0.15
+
+
+class SubsetProposer(Proposer):
+    """Tries the heads of some rankings, then lets the optimizer rework the best subset.
+
+    A swarm learns nothing in hundreds of dimensions from hundreds of fits. So in each round it
+    decides on a few columns only, against a model of what each column adds to the score.
+    """
+
+    _space: SubsetSpace
+
+    @property
+    def n_scouts(self) -> int:  # type: ignore[override]
+        return len(self._starts())
+
+    def __iter__(self) -> Iterator[Candidate | None]:
+        yield from (start for start in self._starts() if start.key not in self._trials)
+        pools = ThreadpoolController()
+        while True:
+            with pools.limit(limits=1, user_api="blas"):
+                offspring = self._breed()
+            for candidate in offspring or [self._random_candidate()]:
+                if candidate is None:
+                    return
+                if candidate.key not in self._trials:
+                    yield candidate
+
+    def _starts(self) -> list[Candidate]:
+        space = self._space
+        rankings = space.rankings or [np.random.default_rng(0).permutation(space.n_dimensions)]
+        n_sizes = np.clip((self._budget.max_evals or 300) // (3 * len(rankings)), 1, _N_SIZES)
+        smallest = min(max(space.sizes[0], 2), space.sizes[-1])
+        sizes = np.geomspace(space.sizes[-1], smallest, n_sizes).round().astype(int)
+        starts = [space.candidate(ranking[:size]) for size in sizes for ranking in rankings]
+        return list({start.key: start for start in starts}.values())
+
+    def _breed(self) -> list[Candidate]:
+        space, rng = self._space, self._rng
+        trials = [trial for trial in self._trials.values() if trial.results]
+        estimates = self._race.estimates(trials)
+        leader = self._race.leader
+        if leader is None:
+            return []
+        centre = space.masks(leader.candidate.position[None])[0]
+        masks = space.masks(np.array([trial.candidate.position for trial in trials]))
+        near = np.argsort((masks != centre).sum(axis=1), kind="stable")[:_MAX_TRAINING_TRIALS]
+        near = near[np.isfinite(estimates[near])]
+        shares = np.array([len(trials[row].results) / len(leader.scores) for row in near])
+        gains, doubts = _effects(masks[near] != centre, estimates[near], shares, self._prior(centre))
+        hopes = gains + KAPPA * doubts * rng.standard_normal(len(gains))
+
+        # Both kinds of move stay on offer, so that a subset at its size limit can swap columns.
+        order = np.argsort(-hopes)
+        half = _N_OPEN_COLUMNS // 2
+        opened = np.r_[order[centre[order]][:half], order[~centre[order]][:half]]
+        run = AskTell(
+            self._sized(16),
+            [(-1.0, 1.0)] * len(opened),
+            max_evals=max(_N_OFFSPRING, 4 * (self._optimizer.population_size or 0)),
+            random_state=rng,
+        )
+        step = max(2.0, MAXFLIP * centre.sum())
+        found: dict[bytes, tuple[float, np.ndarray]] = {}
+        while not run.done:
+            points = run.ask()
+            positions = np.tile(centre.astype(float), (len(points), 1))
+            # Most of the box leaves a column as it is.
+            flipped = points > 0.5
+            positions[:, opened] = np.where(flipped != centre[opened], 0.8 + points / 10, 0)
+            masks = space.masks(positions)
+            changes = masks != centre
+            promise = changes @ hopes - doubts.mean() * changes.sum(axis=1) ** 2 / step**2
+            found |= {mask.tobytes(): (p, mask) for mask, p in zip(masks, promise, strict=True)}
+            run.tell(-promise)
+        chosen: list[Candidate] = []
+        used = np.zeros(len(centre))
+        pool = np.array([mask for _, mask in found.values()])
+        promise = np.array([p for p, _ in found.values()])
+        changes = pool != centre
+        for _ in range(len(pool)):
+            row = int((promise - changes @ (used * doubts)).argmax())
+            promise[row] = -np.inf
+            if (candidate := space.candidate(pool[row])).key not in self._trials:
+                chosen.append(candidate)
+                used += changes[row]
+                if len(chosen) == _ROUND:
+                    break
+        return chosen
+
+    def _prior(self, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What changing each column is thought to gain before any fit, and the doubt of that."""
+        rankings = self._space.rankings
+        places = np.array([np.argsort(ranking) for ranking in rankings] or [0 * centre])
+        relevance = 1 / (1 + places.min(axis=0) / centre.sum())
+        return np.where(centre, 0.3 - relevance, relevance - 0.7), 0.3 + relevance
+
+
+def _effects(
+    changes: np.ndarray,
+    scores: np.ndarray,
+    shares: np.ndarray,
+    prior: tuple[np.ndarray, np.ndarray],
+) -> tuple[np.ndarray, np.ndarray]:
+    """Bayesian linear regression of the scores on which columns differ from the leader's."""
+    mean, doubt = prior
+    distances = changes.sum(axis=1)
+    gaps = scores - scores[0]
+    scale = np.median(np.abs(gaps) / np.sqrt(distances.clip(1))) or np.abs(gaps).max() or 1.0
+    targets = np.arcsinh(gaps / scale / 3) * 3
+    design = changes * doubt
+    # Effects stop adding up far from the leader, and a score from few folds is noisier.
+    noise = NOISE * (1 / shares + 0.2 * distances**1.5)
+    factor = cho_factor(design @ design.T + 1 + np.diag(noise), lower=True)
+    gains = mean + doubt * (cho_solve(factor, targets - changes @ mean) @ design)
+    explained = (solve_triangular(factor[0], design, lower=True) ** 2).sum(axis=0)
+    return gains, doubt * np.sqrt((1 - explained).clip(1e-6))
