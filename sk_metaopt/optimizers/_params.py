@@ -24,9 +24,9 @@ class OptimizerParamsMixin:
         nested = [key for key in params if key.startswith("optimizer__")]
         if nested and isinstance(optimizer, str):
             settings = {key.removeprefix("optimizer__"): params.pop(key) for key in nested}
-            default = get_optimizer(optimizer)
             changed = get_optimizer(optimizer).set_params(**settings)
+            defaults = get_optimizer(optimizer).get_params()
             # set_params(**get_params()) must leave the name in place.
-            if changed.get_params() != default.get_params():
+            if any(repr(value) != repr(defaults[name]) for name, value in settings.items()):
                 params["optimizer"] = changed
         return super().set_params(**params)  # type: ignore[misc]

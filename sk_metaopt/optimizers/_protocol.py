@@ -159,6 +159,7 @@ class Optimizer(BaseEstimator):
     True
     """
 
+    population_size: int | None = None  # for a subclass whose __init__ leaves it out
     min_population_size: ClassVar[int] = 1
     parameter_ranges: ClassVar[dict[str, tuple[float, float]]] = {}
 
