@@ -21,17 +21,20 @@ from sk_metaopt.wavelet._blocks import row_blocks
 from sk_metaopt.wavelet._hidden_layer import BOUNDS, HiddenLayerSearch
 from sk_metaopt.wavelet._monitor import Monitor
 from sk_metaopt.wavelet._paper import EveryWeight
-from sk_metaopt.wavelet._refinement import SWARM_SHARE, VALIDATED_ROWS, PenalisedLoss, Refinement
+from sk_metaopt.wavelet._refinement import (
+    SWARM_SHARE,
+    PenalisedLoss,
+    Refinement,
+    automatic_iterations,
+)
 from sk_metaopt.wavelet._scaling import InputScaler
 from sk_metaopt.wavelet._training_set import TrainingSet
 from sk_metaopt.wavelet._wavelets import WAVELETS, Function, get_wavelet
 
 _HYBRID_EVALS = 48
 _PAPER_EVALS = 15_000
-_MOST_WAVELONS = 192
-_MOST_PAPER_WAVELONS = 64
-_SMALL_DATA_ITER = 50
-_LARGE_DATA_ITER = 240
+_HYBRID_WAVELONS = (64, 192)
+_PAPER_WAVELONS = (4, 64)
 _MOST_SPARSE_CELLS = 10**8
 # Below this many cells, BLAS threads cost more than they give.
 _THREADED_CELLS = 10**6
@@ -130,7 +133,7 @@ class BaseWNN(OptimizerParamsMixin, BaseEstimator):
     ) -> None:
         classify = is_classifier(self)
         n_wavelons = _unless_auto(
-            self.n_wavelons, int(np.clip(16 * len(data) ** 0.5, 64, _MOST_WAVELONS))
+            self.n_wavelons, int(np.clip(16 * len(data) ** 0.5, *_HYBRID_WAVELONS))
         )
         search = HiddenLayerSearch(data, get_wavelet(self.wavelet), n_wavelons, classify, rng)
         self.optimize_result_ = monitor.run_swarm(
@@ -143,10 +146,9 @@ class BaseWNN(OptimizerParamsMixin, BaseEstimator):
             random_state=rng,
         )
         layer = search.layer(self.optimize_result_.x)
-        max_iter = _SMALL_DATA_ITER if len(data) < VALIDATED_ROWS else _LARGE_DATA_ITER
         refinement = Refinement(
             PenalisedLoss(layer, self.wavelet, len(data.targets), classify),
-            _unless_auto(self.refine_iter, max_iter),
+            _unless_auto(self.refine_iter, automatic_iterations(len(data), classify)),
             monitor,
         )
         alpha = None if self.alpha == "auto" else float(self.alpha)
@@ -157,7 +159,7 @@ class BaseWNN(OptimizerParamsMixin, BaseEstimator):
     def _train_paper(
         self, data: TrainingSet, optimizer: Optimizer, monitor: Monitor, rng: np.random.Generator
     ) -> None:
-        n_wavelons = _unless_auto(self.n_wavelons, min(len(data.inputs), _MOST_PAPER_WAVELONS))
+        n_wavelons = _unless_auto(self.n_wavelons, int(np.clip(len(data.inputs), *_PAPER_WAVELONS)))
         rmse = EveryWeight(data, self.wavelet, n_wavelons, sigmoid=is_classifier(self))
         self.optimize_result_ = result = monitor.run_swarm(
             optimizer,

@@ -24,7 +24,7 @@ class MetaheuristicWNNClassifier(ClassifierMixin, BaseWNN):
     ----------
     n_wavelons : int or "auto", default="auto"
         The size of the hidden layer. "auto" grows from 64 to 192 with the number of rows. Under
-        ``method="paper"`` it is the number of features, up to 64.
+        ``method="paper"`` it is the number of features, kept between 4 and 64.
     wavelet : str or callable, default="morlet"
         "morlet", "gaussian", "mexican_hat", "shannon", "haar", "ggw", "meyer", or a function that
         works on every element of an array.
@@ -36,10 +36,11 @@ class MetaheuristicWNNClassifier(ClassifierMixin, BaseWNN):
     max_evals : int or "auto", default="auto"
         How many networks the optimizer tries. "auto" is 48, or 15,000 under ``method="paper"``.
     refine_iter : int or "auto", default="auto"
-        The most gradient iterations of the hybrid method. "auto" is 50, or 240 from 1,000 rows.
+        The most gradient iterations of the hybrid method. "auto" is 50, and from 1,000 rows
+        grows from 140 to 320.
     alpha : float or "auto", default="auto"
         The hybrid method's penalty, as a multiple of the one that the optimizer found. Larger is
-        smoother. "auto" is 0.6, or from 1,000 rows is chosen on a held-out part of them.
+        smoother. "auto" is 1, or from 1,000 rows is chosen on a held-out part of them.
     single_output : bool, default=False
         Under ``method="paper"``, whether one sigmoid codes the classes as evenly spaced levels
         (the papers' n-n-1 layout). Otherwise each of three or more classes has its own sigmoid.

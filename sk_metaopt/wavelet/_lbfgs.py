@@ -32,7 +32,8 @@ def descend(
             return
         for _ in range(_MOST_BACKTRACKS):
             step = length * direction
-            new_value, new_gradient = objective(x + step)
+            trial = x + step
+            new_value, new_gradient = objective(trial)
             if new_value <= value + 1e-4 * length * slope:
                 break
             length *= 0.3
@@ -42,7 +43,7 @@ def descend(
         curvature = sdot(step, change)
         if curvature > 1e-10:
             pairs.append((step, change, curvature))
-        x, value, gradient = x + step, new_value, new_gradient
+        x, value, gradient = trial, new_value, new_gradient
         yield x, value
 
 

@@ -8,7 +8,7 @@ from sk_metaopt.wavelet._training_set import TrainingSet
 from sk_metaopt.wavelet._wavelets import Function, get_wavelet
 
 # What the ends of the optimizer's box, [-1, 1], stand for. The papers give no bounds.
-_WEIGHT_REACH = 1.0  # over the square root of the number of features
+_WEIGHT_REACH = 3.0  # over the square root of the number of features
 _TRANSLATION_REACH = 2.0
 _DILATION_OCTAVES = 1.0
 _OUTPUT_REACH = 4.0

@@ -15,9 +15,21 @@ from sk_metaopt.wavelet._wavelets import Function, get_wavelet
 
 SWARM_SHARE = 0.2  # of the progress bar and of max_time
 # With fewer rows than this, a held-out part is too noisy to choose the penalty by.
-VALIDATED_ROWS = 1000
-_ALPHAS = (1.0, 1 / 4, 1 / 16, 1 / 64, 1 / 256)
-_SMALL_DATA_ALPHA = 0.6
+_VALIDATED_ROWS = 1000
+_ALPHAS = (1.0, 0.1, 0.01)
+# What alpha=1 stands for. The swarm's penalty suits a fixed hidden layer and squared error.
+_CLASSIFIER_PENALTY = 0.6
+_REGRESSOR_PENALTY = 2.0
+# The input that carries the translations. At 1 it would dwarf the others and slow L-BFGS.
+_CONSTANT_INPUT = 0.15
+# Least squares chases the 0s and 1s of class shares with large weights that log loss must undo.
+_WARM_START_PENALTY = 20.0
+
+
+def automatic_iterations(n_rows: int, classify: bool) -> int:
+    """More rows can support a closer fit. A regressor's iterations each do about twice as much."""
+    n_iter = 50 if n_rows < _VALIDATED_ROWS else min(120 + n_rows // 50, 320)
+    return n_iter if classify else n_iter // 2
 
 
 class PenalisedLoss:
@@ -31,8 +43,9 @@ class PenalisedLoss:
     def __init__(self, layer: HiddenLayer, wavelet: str | Function, n_outputs: int, classify: bool):
         self._layer, self._wavelet, self._classify = layer, wavelet, classify
         self._mother = get_wavelet(wavelet)
-        self._anchor = np.column_stack([layer.directions, layer.offsets])
+        self._anchor = np.column_stack([layer.directions, layer.offsets / _CONSTANT_INPUT])
         self._n_wavelons, self._n_outputs = len(layer.offsets), n_outputs
+        self._strength = _CLASSIFIER_PENALTY if classify else _REGRESSOR_PENALTY
         self._unit = 1 / (layer.height * self._n_wavelons**0.5)
         # A ridge penalty is a prior variance of noise / ridge. Linear discriminant analysis turns
         # a least-squares fit of class shares into log-odds by dividing by twice the noise.
@@ -43,35 +56,54 @@ class PenalisedLoss:
 
     def prepare(self, data: TrainingSet) -> TrainingSet:
         """Apply the layer's metric, and add the constant input that carries the translations."""
-        inputs = np.ones((len(data.inputs) + 1, len(data)), np.float32, order="F")
+        inputs = np.full((len(data.inputs) + 1, len(data)), _CONSTANT_INPUT, np.float32, order="F")
         for rows in row_blocks(len(data), len(inputs)):
             inputs[:-1, rows] = self._layer.metric(data.inputs[:, rows])
         return TrainingSet(inputs, data.targets, data.weights)
 
-    def solve_read_out(self, data: TrainingSet, alpha: float) -> np.ndarray:
+    def start(self, data: TrainingSet, alpha: float, n_iter: int) -> np.ndarray:
         """Return the vector of the swarm's hidden layer with its ridge read-out."""
+        x = np.zeros(self._anchor.size + (self._n_wavelons + 1) * self._n_outputs, np.float32)
+        self._solve_read_out(
+            data, alpha * (_WARM_START_PENALTY if self._classify and n_iter else 1), x
+        )
+        return x
+
+    def objective(self, data: TrainingSet, alpha: float, x: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the loss and gradient for L-BFGS to follow.
+
+        Under squared error the best read-out is known, so it is written into ``x`` and only the
+        hidden layer descends (variable projection), which takes far fewer iterations.
+        """
+        if self._classify:
+            return self(data, alpha, x)
+        self._solve_read_out(data, alpha, x)
+        loss, gradient = self(data, alpha, x)
+        gradient[self._anchor.size :] = 0
+        return loss, gradient
+
+    def _solve_read_out(self, data: TrainingSet, alpha: float, x: np.ndarray) -> None:
+        hidden = self._decode(x)[0]
         targets, total = data.centred_targets(), data.weights.sum(dtype=float)
         gram = np.zeros((self._n_wavelons,) * 2)
         products, mean = np.zeros((self._n_wavelons, self._n_outputs)), np.zeros(self._n_wavelons)
         for rows in row_blocks(len(data), self._n_wavelons):
             root_weights = np.sqrt(data.weights[rows], dtype=float)
-            wavelons = self._mother.value(self._anchor @ data.inputs[:, rows]) * root_weights
+            wavelons = self._mother.value(hidden @ data.inputs[:, rows]) * root_weights
             gram += wavelons @ wavelons.T
             products += wavelons @ (targets[:, rows] * root_weights).T
             mean += wavelons @ root_weights / total
         gram -= total * np.outer(mean, mean)
-        ridge = max(alpha * self._layer.ridge, 1e-12 * total) / self._unit**2
+        ridge = max(alpha * self._strength * self._layer.ridge, 1e-12 * total) / self._unit**2
         weights = np.linalg.solve(gram + ridge * np.eye(len(gram)), products).T
         bias = data.targets @ data.weights / total
         if self._classify:
             bias = np.log(bias + 1e-9)
         self._mean_wavelons = mean.astype(np.float32)
-        parts = [
-            np.zeros(self._anchor.size),
-            weights.ravel() * self._to_odds / self._output_scale,
-            bias / self._bias_scale,
-        ]
-        return np.concatenate(parts, dtype=np.float32)
+        x[self._anchor.size : -self._n_outputs] = (
+            weights.ravel() * self._to_odds / self._output_scale
+        )
+        x[-self._n_outputs :] = bias / self._bias_scale
 
     def __call__(self, data: TrainingSet, alpha: float, x: np.ndarray) -> tuple[float, np.ndarray]:
         hidden, output_weights, bias = self._decode(x)
@@ -94,12 +126,12 @@ class PenalisedLoss:
                 self._bias_scale * bias_gradient,
             ]
         )
-        gradient[: -self._n_outputs] += alpha * x[: -self._n_outputs]
+        gradient[: -self._n_outputs] += alpha * self._strength * x[: -self._n_outputs]
         return loss + self.penalty(alpha, x), gradient
 
     def penalty(self, alpha: float, x: np.ndarray) -> float:
         penalised = x[: -self._n_outputs]
-        return alpha / 2 * float(penalised @ penalised)
+        return alpha * self._strength / 2 * float(penalised @ penalised)
 
     def per_row(self, loss: float, data: TrainingSet) -> float:
         """Turn a summed loss into the log loss, or the RMSE of the standardised targets."""
@@ -112,7 +144,7 @@ class PenalisedLoss:
         # Directions of unit length leave each wavelon's width to its dilation.
         norms = np.linalg.norm(weights, axis=0)
         dilations = 1 / np.where(norms > 0, norms, 1)
-        translations = -hidden[:, -1] * dilations
+        translations = -_CONSTANT_INPUT * hidden[:, -1] * dilations
         return WaveletNetwork(
             self._wavelet, weights * dilations, translations, dilations, output_weights.T, bias
         )
@@ -151,19 +183,19 @@ class Refinement:
         data = self._loss.prepare(data)
         n_iter = self._max_iter
         stage_iter = n_iter // (len(_ALPHAS) + 1)
-        if alpha is None and len(data) >= VALIDATED_ROWS and stage_iter:
+        if alpha is None and len(data) >= _VALIDATED_ROWS and stage_iter:
             x, alpha = self._relax_penalty(data, stage_iter)
-            n_iter = min(n_iter - self.n_iter, stage_iter)
+            n_iter = stage_iter
         else:
-            alpha = _SMALL_DATA_ALPHA if alpha is None else alpha
-            x = self._loss.solve_read_out(data, alpha)
+            alpha = 1.0 if alpha is None else alpha
+            x = self._loss.start(data, alpha, n_iter)
         return self._loss.network(self._descend(data, alpha, x, n_iter)), alpha
 
     def _relax_penalty(self, data: TrainingSet, stage_iter: int) -> tuple[np.ndarray, float]:
         """Weaken the penalty step by step for as long as held-out rows do not suffer."""
         n_held_out = min(len(data) // 6, 10_000)
         held_out, training = data[:n_held_out], data[n_held_out:]
-        x = self._loss.solve_read_out(training, _ALPHAS[0])
+        x = self._loss.start(training, _ALPHAS[0], stage_iter)
         best, least_loss = (x, _ALPHAS[0]), np.inf
         for alpha in _ALPHAS:
             x = self._descend(training, alpha, x, stage_iter)
@@ -176,7 +208,7 @@ class Refinement:
         return best
 
     def _descend(self, data: TrainingSet, alpha: float, x: np.ndarray, n_iter: int) -> np.ndarray:
-        steps = descend(partial(self._loss, data, alpha), x)
+        steps = descend(partial(self._loss.objective, data, alpha), x)
         for step, (x, value) in enumerate(islice(steps, n_iter + 1)):
             if step or not self.loss_curve:
                 loss = self._loss.per_row(value - self._loss.penalty(alpha, x), data)

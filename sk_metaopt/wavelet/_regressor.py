@@ -20,7 +20,7 @@ class MetaheuristicWNNRegressor(MultiOutputMixin, RegressorMixin, BaseWNN):
     ----------
     n_wavelons : int or "auto", default="auto"
         The size of the hidden layer. "auto" grows from 64 to 192 with the number of rows. Under
-        ``method="paper"`` it is the number of features, up to 64.
+        ``method="paper"`` it is the number of features, kept between 4 and 64.
     wavelet : str or callable, default="morlet"
         "morlet", "gaussian", "mexican_hat", "shannon", "haar", "ggw", "meyer", or a function that
         works on every element of an array.
@@ -32,10 +32,11 @@ class MetaheuristicWNNRegressor(MultiOutputMixin, RegressorMixin, BaseWNN):
     max_evals : int or "auto", default="auto"
         How many networks the optimizer tries. "auto" is 48, or 15,000 under ``method="paper"``.
     refine_iter : int or "auto", default="auto"
-        The most gradient iterations of the hybrid method. "auto" is 50, or 240 from 1,000 rows.
+        The most gradient iterations of the hybrid method. "auto" is 25, and from 1,000 rows
+        grows from 70 to 160.
     alpha : float or "auto", default="auto"
         The hybrid method's penalty, as a multiple of the one that the optimizer found. Larger is
-        smoother. "auto" is 0.6, or from 1,000 rows is chosen on a held-out part of them.
+        smoother. "auto" is 1, or from 1,000 rows is chosen on a held-out part of them.
     max_time : float, default=None
         Seconds after which training stops at the end of the running step.
     random_state : int, numpy.random.Generator or RandomState, default=None
