@@ -25,10 +25,10 @@ from sk_metaopt.optimizers import get_optimizer, minimize, optimizer_names
 # github.com/VladimirStanovov/L-SRTDE_CEC-2024.
 PUBLISHED_ERRORS = pd.DataFrame(
     {
-        "LSHADE": [0, 58.6, 6.60, 37.6, 1458, 31.8, 1000, 3.26, 208, 353],
-        "LSRTDE": [0, 58.8, 2.31, 38.1, 288, 0.199, 1.28, 1.11, 202, 341],
+        "LSHADE": [0, 58.6, 6.60, 1458, 31.8, 1000, 3.26, 353],
+        "LSRTDE": [0, 58.8, 2.31, 288, 0.199, 1.28, 1.11, 341],
     },
-    index=[1, 4, 5, 7, 10, 11, 12, 15, 21, 23],
+    index=[1, 4, 5, 10, 11, 12, 15, 23],
 )
 CLASSICAL = {1: "Sphere", 5: "Rosenbrock", 9: "Rastrigin", 10: "Ackley"}
 NAMES = [type(get_optimizer(name)).__name__ for name in optimizer_names()]
@@ -81,13 +81,13 @@ def octopus(run):
 
 
 def baselines(run):
-    beside_table_4(["PSO", "GWO", "SSA", "AOA", "SCSO", "DE"], 5, run)
+    beside_table_4(["PSO", "GWO", "SSA", "AOA", "SCSO", "DE"], 3, run)
 
 
 def adaptive(run):
     def cell(number, name):
         limit = {"max_evals": 300_000}
-        errors = [run(cec2017_suite, number, {}, name, None, limit, seed) for seed in range(5)]
+        errors = [run(cec2017_suite, number, {}, name, None, limit, seed) for seed in range(3)]
         errors = np.where(np.less(errors, 1e-8), 0, errors)
         published = PUBLISHED_ERRORS.loc[number, name]
         return f"{errors.mean():.4g} ± {errors.std(ddof=1):.2g} / {published:g}"

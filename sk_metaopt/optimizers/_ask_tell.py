@@ -162,9 +162,14 @@ class AskTell:
             self.stop(f"reached {limit}")
 
     def tell_and_stop(self, evaluated: Any, *found: Any, reason: str = "stopped early") -> None:
-        """`tell` about only those points of the last `ask` that ``evaluated`` selects, and stop."""
-        self._batch, self._phase = self._asked_batch()[evaluated], None
-        self.tell(*found)
+        """`tell` about only some points of the last `ask`, given by index or mask, and stop."""
+        asked = self._asked_batch(), self._phase
+        self._batch, self._phase = asked[0][evaluated], None
+        try:
+            self.tell(*found)
+        except (TypeError, ValueError):
+            self._batch, self._phase = asked  # so that the caller can try again
+            raise
         self.stop(reason)
 
     def stop(self, reason: str = "stopped by the caller") -> None:
@@ -270,11 +275,8 @@ class AskTell:
         if fitness[row] == WORST_FITNESS:  # these tie as fitness, but any number beats NaN
             row = values.argsort()[0]
         if values[row] < self._best.value or isnan(self._best.value):
-            best = self._best = _Best(batch[row].copy(), float(values[row]), fitness[row], 0.0)
-            self.context.best_position, self.context.best_fitness = (
-                best.position.copy(),
-                best.fitness,
-            )
+            self._best = _Best(batch[row].copy(), float(values[row]), fitness[row], 0.0)
+            self.context.best_position, self.context.best_fitness = batch[row].copy(), fitness[row]
         return fitness
 
     def _rank_constrained(

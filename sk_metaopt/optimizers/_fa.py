@@ -60,7 +60,7 @@ class FA(Optimizer):
 
     def step(self, population: Population, context: Context) -> Phase[None]:
         population.keep_best(len(population))
-        x, width = population.positions, context.width
+        x, width = population.positions.copy(), context.width
         unit = np.divide(1, width, out=np.zeros(len(width)), where=width > 0)
         fading = self.gamma / len(width)
         # From the dimmest to the brightest, so that each attracts from where it was evaluated.

@@ -31,7 +31,9 @@ class Feasibility:
         if not self._records:
             self._first_slack = self._slack = self._typical_miss(records)
         self._records.update(zip(map(np.ndarray.tobytes, positions), records, strict=True))
-        return _fitness(records, self._slack), _fitness(records, self._tolerance)
+        # Where the objective is undefined a violation still shows the way, but is no result.
+        strict = np.where(values < np.inf, _fitness(records, self._tolerance), WORST_FITNESS)
+        return _fitness(records, self._slack), strict
 
     def violation(self, g: np.ndarray, h: np.ndarray) -> float:
         """The most by which one point misses any constraint; zero if it is feasible."""
@@ -82,5 +84,5 @@ def _fitness(records: np.ndarray, slack: np.ndarray | float) -> np.ndarray:
     values = records[:, 0]
     violations = records[:, 1] + np.maximum(records[:, 2:] - slack, 0).sum(axis=1)
     infeasible = 1e200 * np.maximum(violations, 1e-100)
-    fitness = np.where(violations > 0, infeasible, values.clip(-WORST_FITNESS, 1e99))
-    return np.where(values < np.inf, fitness, WORST_FITNESS)
+    feasible = np.where(values < np.inf, values.clip(-WORST_FITNESS, 1e99), WORST_FITNESS)
+    return np.where(violations > 0, infeasible, feasible)

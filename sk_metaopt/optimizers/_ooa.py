@@ -118,8 +118,9 @@ def hunt(population: Population, context: Context, controls: Controls) -> Phase[
         v += a2[group] * _pull(context.best_position - x[group], BETA_3 * (1 - t))  # Eq. 11
         np.minimum(np.maximum(v, -limit), limit, out=v)
         base[group] += v + recoil[group] * v * v  # Eqs. 8, 10, 12
-        x[group] = base[group]
-        population.fitness[group] = yield x[group]
+        moves = base[group].copy()
+        population.fitness[group] = yield moves
+        x[group] = moves
     state.velocity = np.where(x == base, velocity, -velocity)  # bounce where the move was clipped
     state.personal.accept(x, population.fitness)
 

@@ -36,7 +36,7 @@ class SSA(Optimizer):
     min_population_size = 2
 
     def step(self, population: Population, context: Context) -> Phase[None]:
-        x, n_leaders = population.positions, len(population) // 2
+        x, n_leaders = population.positions.copy(), len(population) // 2
         c1 = 2 * exp(-((4 * context.progress) ** 2))
         steps = c1 * context.uniform(n_leaders)
         signs = np.where(context.rng.random(steps.shape) < 0.5, 1, -1)

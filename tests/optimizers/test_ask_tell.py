@@ -52,6 +52,8 @@ def test_constraint_values_decide_the_winner():
 def test_tell_and_stop_keeps_the_points_that_were_evaluated():
     run = AskTell(DE(4), BOX, max_evals=100)
     points = run.ask()
+    with pytest.raises(ValueError, match="Expected 2"):
+        run.tell_and_stop([1, 3], [7])
     run.tell_and_stop([1, 3], [7, 5], reason="out of reagent")
     assert run.done and (run.result.nfev, run.result.message) == (2, "out of reagent")
     np.testing.assert_array_equal(run.result.x, points[3])

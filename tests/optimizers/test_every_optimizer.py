@@ -79,7 +79,7 @@ def test_keeps_to_the_box_and_budget_and_reports_the_best(
 ):
     bounds = np.array([(low, low + width) for low, width in sides])
     optimizer = get_optimizer(name).set_params(population_size=population_size)
-    run = AskTell(optimizer, bounds, max_evals=max_evals, random_state=seed)
+    run = AskTell(optimizer, bounds, max_evals=max_evals, keep_positions=True, random_state=seed)
     rng, seen, told = np.random.default_rng(seed), [], []
     while not run.done:
         points = run.ask()
@@ -91,6 +91,7 @@ def test_keeps_to_the_box_and_budget_and_reports_the_best(
     assert len(seen) == run.result.nfev == max_evals
     assert ((bounds[:, 0] <= seen) & (seen <= bounds[:, 1])).all()
     np.testing.assert_equal(run.result.fun, np.fmin.reduce(told))
+    assert all(member in seen for member in run.result.history.positions[-1].tolist())
     told_there = [value for x, value in zip(seen, told, strict=True) if x == run.result.x.tolist()]
     assert np.isnan(run.result.fun) or run.result.fun in told_there
 

@@ -21,6 +21,7 @@ def bowl(x):
 def test_defaults_solve_rosenbrock():
     result = minimize(rosen, [(-5, 5)] * 3, random_state=0)
     assert isinstance(result, OptimizeResult) and result.success and result.feasible
+    assert "diversity" in repr(result)
     assert (result.nit, result.message) == (500, "reached max_iter")
     np.testing.assert_allclose(result.x, 1, atol=1e-4)
 
@@ -245,6 +246,20 @@ def test_an_impossible_constraint_is_reported_with_the_least_violation():
     assert not result.success and not result.feasible and "no feasible point" in result.message
     assert result.constr_violation == pytest.approx(2, abs=1e-3) == result.history.violation[-1]
     assert result.fun == bowl(result.x)
+
+
+def test_violations_lead_through_a_region_where_the_objective_is_undefined():
+    def distance(x):
+        return np.abs(x - 3).max()
+
+    result = minimize(
+        lambda x: x.sum() if distance(x) <= 0.01 else np.nan,
+        [(-5, 5)] * 3,
+        constraints=NonlinearConstraint(distance, 0, 0.01),
+        max_evals=2000,
+        random_state=0,
+    )
+    assert result.success and result.fun == pytest.approx(3 * 2.99, abs=0.005)
 
 
 def test_a_constraint_that_is_nan_is_not_met():
