@@ -7,6 +7,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+# The share of its confidence that every class must keep. A network that has seen only centred
+# objects loses up to half to a harmless shift; a change that alters a label takes nearly all.
+_KEPT_WHEN_FLIPPED = 0.75
+_KEPT_WHEN_SHIFTED = 0.3
+
 
 def _largest_shift(side: int) -> int:
     return min(side - 1, max(1, side // 16))
@@ -45,8 +50,15 @@ def harmless_augmentations(
     plain = confidence(images)
     if plain.mean() < 1.2 / len(present):  # a network that guesses cannot tell
         return ()
-    rows, columns = (
-        np.minimum(np.arange(side) + _largest_shift(side), side - 1) for side in images.shape[1:3]
-    )
-    changes = {"flip": images[:, :, ::-1].copy(), "shift": images[:, rows][:, :, columns]}
-    return tuple(name for name in changes if (confidence(changes[name]) >= 0.75 * plain).all())
+    harmless = []
+    if (confidence(images[:, :, ::-1].copy()) >= _KEPT_WHEN_FLIPPED * plain).all():
+        harmless.append("flip")
+    shifted = (_shifted(images, axis, sign) for axis in (1, 2) for sign in (-1, 1))
+    if all((confidence(moved) >= _KEPT_WHEN_SHIFTED * plain).all() for moved in shifted):
+        harmless.append("shift")
+    return tuple(harmless)
+
+
+def _shifted(images: NDArray, axis: int, sign: int) -> NDArray:
+    side = images.shape[axis]
+    return images.take(np.arange(side) + sign * _largest_shift(side), axis, mode="clip")

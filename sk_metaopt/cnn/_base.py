@@ -118,13 +118,13 @@ class BaseImageClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
+        # Looked for among the objects, because NumPy turns a NaN in a list of text into "nan".
+        others = {one for one in np.asarray(y, dtype=object).flat if not isinstance(one, str)}
+        if {"None", "nan", "<NA>", "inf", "-inf"} & set(map(str, others)):
+            raise ValueError(
+                "y has missing labels (None, NaN or infinity). Leave those images out."
+            )
         y = column_or_1d(y, warn=True)
-        if any(
-            label is None or str(label) in ("nan", "<NA>")
-            for label in set(y.tolist())
-            if not isinstance(label, str)
-        ):
-            raise ValueError("y has missing labels (None or NaN). Leave those images out.")
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
         if not 2 <= len(classes) <= len(FULLY_CONNECTED):

@@ -29,7 +29,7 @@ class Network(nn.Module):
         # Layers built on a real device would draw their weights from torch's global generator.
         self.hidden = nn.Sequential(*_hidden_modules(hidden))
         self.output = nn.Linear(prod(before), after[0], device="meta")
-        self.to_empty(device="cpu")
+        self.float().to_empty(device="cpu")
         generator = torch.Generator().manual_seed(seed)
         for module in self.modules():
             if isinstance(module, nn.Conv2d | nn.Linear):
@@ -39,13 +39,15 @@ class Network(nn.Module):
         nn.init.zeros_(self.output.bias)
         self.register_buffer("mean", torch.tensor(mean, dtype=torch.float32))
         self.register_buffer("std", torch.tensor(std, dtype=torch.float32))
-        self.to(dtype=torch.float32, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, pixels: Tensor, generator: torch.Generator | None = None) -> Tensor:
         features = self.hidden(((pixels - self.mean) / self.std).permute(0, 3, 1, 2))
         if self.training:
             # nn.Dropout takes no generator.
-            draws = torch.rand(features.shape, generator=generator, device=features.device)
+            draws = torch.rand(
+                features.shape, generator=generator, dtype=torch.float32, device=features.device
+            )
             features = features * (draws >= _DROPOUT) / (1 - _DROPOUT)
         return self.output(features)
 
@@ -91,6 +93,10 @@ def _window_modules(
         yield nn.ConstantPad2d(sides, -inf if is_max else 0.0)
         padding = (0, 0)
     if isinstance(layer, Convolution):
+        if size == 1 and stride > 1:
+            # The same result. oneDNN's strided 1x1 kernel corrupts memory on few channels.
+            yield nn.MaxPool2d(1, stride)
+            stride = 1
         yield nn.Conv2d(before[2], layer.maps, size, stride, padding, bias=False, device="meta")
     else:
         yield (nn.MaxPool2d if is_max else nn.AvgPool2d)(size, stride, padding)

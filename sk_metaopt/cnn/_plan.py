@@ -57,13 +57,14 @@ def measure_speed(trainer: Trainer, architecture: Architecture, seconds: float) 
 
 @dataclass(frozen=True)
 class Plan:
-    """Training lengths, in images, and the dearest network that the budget can train."""
+    """The dearest network that the budget can train, and each stage's images and seconds."""
 
     max_cost: float
     first_images: int
     final_images: int
-    seconds: float = inf
-    fills_time: bool = False
+    swarm_seconds: float = inf
+    round_seconds: float = inf
+    final_seconds: float = inf
 
 
 def make_plan(
@@ -73,9 +74,10 @@ def make_plan(
     usual_images: int,
     final_images: int | None,
     batch_size: int,
-    speed: float = inf,
-    seconds: float = inf,
-    fills_time: bool = False,
+    speed: float,
+    seconds: float,
+    fills_time: bool,
+    limits_cost: bool,
 ) -> Plan:
     """Scale the usual network and the usual training alike, to what the final training can do.
 
@@ -84,15 +86,28 @@ def make_plan(
     work = speed * seconds * FINAL_SHARE
     if not work > least_cost * _FEWEST_STEPS * batch_size:
         raise too_little_time()
-    ratio = work / (usual_cost * usual_images)
-    images = final_images or usual_images * min(sqrt(ratio), 3 if fills_time else 1)
-    max_cost = max(least_cost, work / images if fills_time else min(work / images, usual_cost))
+    images = usual_images * min(sqrt(work / (usual_cost * usual_images)), 3 if fills_time else 1)
+    max_cost = work / max(images, final_images or 0)
+    max_cost = max(least_cost, max_cost if fills_time else min(max_cost, usual_cost))
     # About 20 candidates of the dearest kind then fit into the swarm's share.
-    first_images = max(min(images, work / max_cost) / 60, _FEWEST_STEPS * batch_size)
-    # The final training ends by the clock; its length only caps it, should the winner be cheap.
+    first_images = ceil(max(min(images, work / max_cost) / 60, _FEWEST_STEPS * batch_size))
     if final_images is None:
+        # A training that fills the time ends by the clock; this caps it for a cheap winner.
         final_images = usual_images * (4 if fills_time else 1)
-    return Plan(max_cost, ceil(first_images), final_images, seconds, fills_time)
+    if seconds == inf:
+        return Plan(max_cost if limits_cost else inf, first_images, final_images)
+    # The swarm gets whatever the final training is sure not to need.
+    final_seconds = FINAL_SHARE * seconds
+    if limits_cost or not final_images:
+        final_seconds = min(final_seconds, 1.5 * final_images * max_cost / speed)
+    return Plan(
+        max_cost if limits_cost else inf,
+        first_images,
+        final_images,
+        swarm_seconds=(1 - 2 * ROUND_SHARE) * seconds - final_seconds,
+        round_seconds=ROUND_SHARE * seconds,
+        final_seconds=final_seconds,
+    )
 
 
 def too_little_time() -> ValueError:

@@ -63,7 +63,8 @@ class Race:
     _scored: list[Trial] = field(default_factory=list)
 
     def reject(self, architecture: Architecture, reason: str) -> None:
-        self.trials[architecture] = Trial(architecture, "rejected", reason, elapsed=self.seconds)
+        trial = Trial(architecture, "rejected", reason, elapsed=self.seconds)
+        self.trials.setdefault(architecture, trial)
 
     def enter(self, architecture: Architecture, n_images: int, seconds: float) -> None:
         trial = Trial(architecture)

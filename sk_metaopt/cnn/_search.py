@@ -1,5 +1,6 @@
 """The architecture search as a scikit-learn classifier."""
 
+import json
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -304,12 +305,18 @@ class SwarmArchitectureSearchCNN(OptimizerParamsMixin, BaseImageClassifier):
                 speed=speed,
                 seconds=seconds_for_training(budget),
                 fills_time=self.n_iter is None,
+                limits_cost=self.max_multiply_adds == "auto",
             )
             return asdict(plan)
 
         # A resumed search keeps its plan, though the machine's speed is never quite the same.
-        key = f"plan {budget.max_time and float(budget.max_time)} {not self.n_iter} {final_images}"
-        plan = Plan(**_remembered(race.store, key, new_plan))
+        settings = [
+            float(budget.max_time or inf),
+            not self.n_iter,
+            self.max_multiply_adds == "auto",
+            final_images,
+        ]
+        plan = Plan(**_remembered(race.store, f"plan {json.dumps(settings)}", new_plan))
         if self.search_epochs == "auto":
             return plan
         first_images = ceil(self.search_epochs * len(race.hold_out.training_rows))
@@ -320,12 +327,12 @@ class SwarmArchitectureSearchCNN(OptimizerParamsMixin, BaseImageClassifier):
         limits = Limits(
             self.max_parameters or inf,
             inf if automatic else self.max_multiply_adds or inf,
-            stages.plan.max_cost if automatic else inf,
+            stages.plan.max_cost,
             race.trainer.batch_size,
         )
         x0 = None
         if isinstance(encoding, GuidedEncoding):
-            positions = encoding.conventional_positions(lambda net: not limits.objection(net))
+            positions = encoding.conventional_positions(limits.admit)
             x0 = positions if len(positions) else None
         if optimizer.population_size is None:
             size = optimizer.default_population_size(len(encoding.bounds), self.n_iter or 30)

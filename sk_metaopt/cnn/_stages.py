@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Collection
 from copy import deepcopy
 from dataclasses import dataclass
-from math import inf, nan
+from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,9 @@ from sk_metaopt.cnn._race import MOST_SURVIVORS, Race, Trial
 from sk_metaopt.optimizers import AskTell, Optimizer
 
 # Proposals in a row that bring nothing new to train, after which a swarm has collapsed.
-_PATIENCE = 500
+_PATIENCE = 300
+_MOST_FRUITLESS_SWARMS = 5
+_REJECTED = 1e12
 
 
 @dataclass(frozen=True)
@@ -39,14 +41,17 @@ class Limits:
     max_cost: float
     batch_size: int
 
-    def objection(self, architecture: Architecture) -> str | None:
-        if architecture.n_parameters > self.max_parameters:
-            return "over max_parameters"
-        if architecture.n_multiply_adds > self.max_multiply_adds:
-            return "over max_multiply_adds"
-        if training_cost(architecture, self.batch_size) > self.max_cost:
-            return "too slow to train within the budget"
-        return None
+    def tightest(self, architecture: Architecture) -> tuple[float, str]:
+        """The largest share taken of any limit, and what to say if that is above one."""
+        cost = training_cost(architecture, self.batch_size)
+        return max(
+            (architecture.n_parameters / self.max_parameters, "over max_parameters"),
+            (architecture.n_multiply_adds / self.max_multiply_adds, "over max_multiply_adds"),
+            (cost / self.max_cost, "too slow to train within the budget"),
+        )
+
+    def admit(self, architecture: Architecture) -> bool:
+        return self.tightest(architecture)[0] <= 1
 
 
 @dataclass
@@ -63,17 +68,17 @@ class Stages:
     ) -> None:
         """Give each new architecture that the optimizer proposes a short training."""
         rng = np.random.default_rng(self.race.seed)
-        while True:
+        n_fruitless = 0
+        # A swarm that has collapsed makes way for a fresh one.
+        while n_fruitless < _MOST_FRUITLESS_SWARMS and not self._swarm_limit():
             n_before = self.race.n_trained
             run = AskTell(
                 optimizer, encoding.bounds, x0=x0, progress=self._swarm_progress, random_state=rng
             )
             self._follow(run, encoding, limits)
-            # A swarm that has collapsed makes way for a fresh one, as long as that helps.
-            if self._swarm_limit() or self.race.n_trained == n_before:
-                self.stop_reason = self._swarm_limit() or "exhausted"
-                return
+            n_fruitless = n_fruitless + 1 if self.race.n_trained == n_before else 0
             x0 = None
+        self.stop_reason = self._swarm_limit() or "exhausted"
 
     def halve(self) -> None:
         """Twice, let the best few train on for twice as long."""
@@ -83,7 +88,7 @@ class Stages:
             survivors = self.race.ranking()[:count]
             if len(survivors) < 2 or self._is_late():
                 return
-            seconds = ROUND_SHARE * self.plan.seconds
+            seconds = self.plan.round_seconds
             pace = sum(trial.fit_time / max(trial.n_images, 1) for trial in survivors)
             n_images = max(1, int(min(2 * n_images, seconds / pace)))
             for trial in survivors:
@@ -108,7 +113,7 @@ class Stages:
                 seed=self.race.seed,
                 augment=augment,
                 seconds=seconds_for_training(self.budget),
-                by_clock=self.plan.fills_time,
+                by_clock=self.budget.max_evals is None,
                 report=self.race.report,
             )
         except Exception as error:
@@ -139,40 +144,42 @@ class Stages:
 
     def _fitness(self, architecture: Architecture, limits: Limits) -> float:
         race = self.race
+        excess, objection = limits.tightest(architecture)
+        if excess > 1:
+            race.reject(architecture, objection)
+            # Worse than any score, and graded so that the swarm finds its way back.
+            return _REJECTED * excess
         if architecture not in race.trials:
-            if objection := limits.objection(architecture):
-                race.reject(architecture, objection)
-            else:
-                best = max((trial.score for trial in race.ranking()[:1]), default=nan)
-                status = f"{race.n_trained} networks, best {best:.4f}"
-                self._show(SWARM_SHARE * self._swarm_progress(), 0, status)
-                allowance = SWARM_SHARE * self.plan.seconds
-                seconds = max(allowance - race.seconds, allowance / 4)
-                race.enter(architecture, self.plan.first_images, seconds)
+            status = f"{race.n_trained} networks"
+            if leaders := race.ranking():
+                status += f", best {leaders[0].score:.4f}"
+            self._show(SWARM_SHARE * self._swarm_progress(), 0, status)
+            seconds = max(self.plan.swarm_seconds - race.seconds, self.plan.round_seconds)
+            race.enter(architecture, self.plan.first_images, seconds)
         return -race.trials[architecture].score
 
     def _swarm_progress(self) -> float:
         by_count = self.race.n_trained / (self.budget.max_evals or inf)
-        by_time = self.race.seconds / (SWARM_SHARE * self.plan.seconds)
+        by_time = self.race.seconds / self.plan.swarm_seconds
         # With n_iter the optimizer's schedules ignore the clock, so that the search repeats.
         return by_count if self.budget.max_evals else by_time
 
     def _swarm_limit(self) -> str | None:
         if self.race.n_trained >= (self.budget.max_evals or inf):
             return "n_iter"
-        if self.race.seconds >= SWARM_SHARE * self.plan.seconds or self._is_late():
+        if self.race.seconds >= self.plan.swarm_seconds or self._is_late():
             return "max_time"
         return None
 
     def _is_late(self) -> bool:
         """Whether the search has begun to eat into the final training's time."""
-        return self.budget.time_left < 0.8 * FINAL_SHARE * self.plan.seconds
+        return self.budget.time_left < 0.5 * (self.plan.final_seconds + 2 * self.plan.round_seconds)
 
     def _show(self, start: float, width: float, status: str) -> None:
         """Let the coming training move the progress bar from ``start`` over ``width``."""
 
         def report(progress: float) -> None:
-            timed = self.plan.fills_time
+            timed = self.budget.max_evals is None
             self.bar.update(self.budget.progress if timed else start + width * progress, status)
 
         self.race.report = report

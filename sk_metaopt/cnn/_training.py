@@ -90,7 +90,12 @@ class Trainer:
         _Update(Network(smallest, [0], [1], seed=0), self.learning_rate)
 
     def build(self, architecture: Architecture, seed: int) -> Network:
-        return Network(architecture, self.mean, self.std, seed).to(self.device)
+        network = Network(architecture, self.mean, self.std, seed)
+        # Starting from the classes' weighted shares saves a short training from learning them.
+        mass = np.bincount(self.labels) * self.class_weight
+        shares = (1 - _LABEL_SMOOTHING) * mass / mass.mean() + _LABEL_SMOOTHING
+        network.output.bias.detach().copy_(torch.from_numpy(np.log(shares)))
+        return network.to(self.device)
 
     @torch.enable_grad()
     def train(

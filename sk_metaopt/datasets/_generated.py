@@ -4,6 +4,7 @@ They follow the published descriptions with other photographs and other draws, s
 only approximate those on the published sets.
 """
 
+from collections import defaultdict
 from functools import cache
 from numbers import Integral
 from typing import Any
@@ -16,6 +17,8 @@ from scipy import ndimage, signal
 from sklearn.utils import check_random_state, check_scalar
 
 _SIDE = 28
+_PIXELS = np.mgrid[:_SIDE, :_SIDE].reshape(2, -1).astype(float)
+_AREA_BAND = 40
 _LEAST_PATCH_STD = 15
 
 
@@ -149,12 +152,17 @@ def make_convex_shapes(
     """
     check_scalar(n_samples, "n_samples", Integral, min_val=1)
     rng = check_random_state(random_state)
-    y = rng.permutation(n_samples) % 2
-    regions = [_convex(0.195, 19, rng) if label else _not_convex(rng) for label in y]
-    return np.array(regions) * np.uint8(255), y
-
-
-_PIXELS = np.mgrid[:_SIDE, :_SIDE].reshape(2, -1).astype(float)
+    # Regions are kept in pairs of like area, or area alone would give the label away.
+    waiting: dict[tuple[int, int], list[NDArray]] = defaultdict(list)
+    regions: list[NDArray] = []
+    while len(regions) < n_samples:
+        for label, region in enumerate([_not_convex(rng), _convex(0.195, 19, rng)]):
+            band = np.count_nonzero(region) // _AREA_BAND
+            waiting[label, band].append(region)
+            if waiting[1 - label, band]:
+                regions += [waiting[0, band].pop(), waiting[1, band].pop()]
+    order = rng.permutation(n_samples)
+    return np.array(regions)[order] * np.uint8(255), order % 2
 
 
 def _convex(stop_probability: float, least_pixels: int, rng: RandomState) -> NDArray:
