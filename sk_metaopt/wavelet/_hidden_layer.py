@@ -65,7 +65,7 @@ class HiddenLayerSearch:
         classify: bool,
         rng: np.random.Generator,
     ) -> None:
-        self._wavelet = wavelet
+        self._wavelet, self._all_inputs = wavelet, data.inputs
         self._directions = _orthogonal_directions(n_wavelons, len(data.inputs), rng)
         # A golden-ratio sequence covers the interval evenly wherever it is cut off.
         evenly = (rng.random() + np.arange(n_wavelons) * (5**0.5 - 1) / 2) % 1
@@ -98,7 +98,7 @@ class HiddenLayerSearch:
         feature_scales, axis_stretch = self._metrics(point[None])
         gain = self._project(point[None], self._directions)[1].item()
         _, residual, ridge = self._errors(point[None])
-        return HiddenLayer(
+        layer = HiddenLayer(
             self._directions,
             self._offsets,
             gain * feature_scales[0, 0],
@@ -108,6 +108,11 @@ class HiddenLayerSearch:
             ridge.item(),
             max(residual.item() * len(self._targets.T) / self._free_outputs, 1e-6),
         )
+        if len(self._all_inputs) > self._all_inputs.shape[1]:
+            # What lies outside the rows' span is unseen in training, and only noise on new rows.
+            span = np.linalg.qr(layer.metric(self._all_inputs))[0]
+            layer.directions = layer.directions @ span @ span.T
+        return layer
 
     def _place(self, positions: np.ndarray) -> np.ndarray:
         reach = _TRANSLATION_REACH * self._wavelet.width
