@@ -134,8 +134,12 @@ class Engine:
         return None if self._lanes or self._race.leader else self._race.revive()
 
     def _is_scouting(self) -> bool:
-        short_of_time = self._budget.time_left < 0.7 * (self._budget.max_time or 0)
-        return len(self.trials) < self._n_scouts and not short_of_time
+        number = len(self.trials)
+        if number >= self._n_scouts:
+            return False
+        if self._checkpoint.position(number) is not None:  # the clock has moved on since then
+            return self._checkpoint.fit(number, self._fold_order[0]) is not None
+        return self._budget.time_left > 0.7 * (self._budget.max_time or 0)
 
     def _must_stop(self) -> bool:
         if self._budget.time_left <= 0:

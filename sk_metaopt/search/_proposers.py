@@ -100,7 +100,7 @@ class ScreenedProposer(Proposer):
 
     @property
     def n_scouts(self) -> int:  # type: ignore[override]
-        n_scouts = min(4 + self._space.n_dimensions, 12)
+        n_scouts = min(12 + self._space.n_dimensions, 20)
         return min(n_scouts, max(2, (self._budget.max_evals or 100) // 3))
 
     def __iter__(self) -> Iterator[Candidate | None]:

@@ -12,7 +12,7 @@ from sk_metaopt.search._trial import Trial
 _N_STAGES = 5
 _N_ELITE = 6
 # Standard errors by which a trial may trail the leader and still run on.
-_PATIENCE = 0.5
+_PATIENCE = 0.75
 _PATIENCE_ON_UNEVEN_FOLDS = 2.0
 
 

@@ -126,7 +126,9 @@ class Run:
             if self._grid is not None:
                 self.engine.evaluate_all(grouped_by_prefix(search.estimator, self._grid))
             else:
-                kind = PlainProposer if search.surrogate is None else search._screened_proposer_class
+                kind = (
+                    PlainProposer if search.surrogate is None else search._screened_proposer_class
+                )
                 proposer = kind(
                     self._optimizer,
                     self._space,

@@ -23,7 +23,8 @@ def seed_unseeded(model: Any, seed: int, fold: int) -> None:
         path, _, parameter = name.rpartition("__")
         if parameter == "random_state" and value is None:
             owner = params.get(path) if path else model
-            if isinstance(owner, BaseEstimator):
+            # Whatever builds an unshuffled splitter refuses a seed.
+            if isinstance(owner, BaseEstimator) and getattr(owner, "shuffle", True):
                 owner.set_params(random_state=hash((seed, fold, crc32(name.encode()))) % 2**31)
 
 

@@ -106,20 +106,19 @@ class ParameterSpace:
         for branch in self._branches:
             listed = {name: one.values or [] for name, _, one in branch}
             for name in listed:
-                if name in known or any(_accepts(estimator, p) for p in _settings(name, listed)):
+                # A listed value that replaces a step brings its own parameters with it.
+                owners = [o for o in listed if name.startswith(f"{o}__") or o.endswith("steps")]
+                if name in known and not owners:
                     continue
-                raise ValueError(
-                    f"Invalid parameter {name!r} for estimator {type(estimator).__name__}. "
-                    f"Valid parameters are: {sorted(known)}."
+                own = {name: next(iter(listed[name]), 1)}
+                settings = (
+                    dict(zip(owners, values, strict=True)) | own
+                    for values in product(*(listed[owner] for owner in owners))
                 )
-
-
-def _settings(name: str, listed: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """Settings under which ``name`` might exist: listed values can bring parameters with them."""
-    owners = [other for other in listed if name.startswith(f"{other}__") or other.endswith("steps")]
-    own_value = next(iter(listed[name]), 1)
-    for values in product(*(listed[owner] for owner in owners)):
-        yield {**dict(zip(owners, values, strict=True)), name: own_value}
+                if not any(_accepts(estimator, setting) for setting in settings):
+                    where = f"any of the values of {owners}" if owners else type(estimator).__name__
+                    valid = "" if owners else f" Valid parameters are: {sorted(known)}."
+                    raise ValueError(f"Invalid parameter {name!r} for {where}.{valid}")
 
 
 def _accepts(estimator: Any, params: dict[str, Any]) -> bool:

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from scipy.stats import rankdata
 
 # Log-normal priors, as (median, standard deviation of the logarithm).
-_LENGTH_PRIOR = 0.35, 0.9
+_LENGTH_PRIOR = 0.5, 0.9
 _NOISE_PRIOR = 0.03, 1.2
 _SIGNAL_PRIOR = 1.0, 0.7
 
