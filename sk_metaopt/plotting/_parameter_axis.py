@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
+from math import isfinite
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _MAX_TICKS = 12
 _MAX_LABEL_LENGTH = 28
+_SLANTED: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
 
 
 class ParameterAxis:
@@ -85,7 +87,7 @@ class ParameterAxis:
             ticks = [*range(0, n_numbers, step), *range(n_numbers, len(labels))]
             shown = [labels[tick] for tick in ticks]
             crowded = letter == "x" and len(shown) * max(map(len, shown)) > 32
-            slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+            slant = _SLANTED if crowded else {}
             axis.set_ticks(ticks, shown, parse_math=False, **slant)
             axis.axes.set(**{f"{letter}lim": (-0.5, len(labels) - 0.5)})
         elif self.is_integer:
@@ -93,7 +95,7 @@ class ParameterAxis:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < np.inf
+    return isinstance(value, Real) and not isinstance(value, bool) and isfinite(value)
 
 
 def _is_estimator(value: Any) -> bool:

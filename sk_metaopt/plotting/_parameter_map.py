@@ -15,6 +15,8 @@ from sk_metaopt.plotting._search_display import BEST_STYLE, SearchDisplay
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MARK_STYLE: dict[str, Any] = {"s": 24, "edgecolors": "0.2", "linewidths": 0.5}
+
 
 class ParameterMapDisplay(SearchDisplay):
     """A map over two parameters, each cell coloured by the best score found in it.
@@ -148,7 +150,7 @@ class ParameterMapDisplay(SearchDisplay):
         ]
         for label, members, style in groups:
             if (marked := members & shown).any():
-                style = {"s": 24, "edgecolors": "0.2", "linewidths": 0.5} | style
+                style = _MARK_STYLE | style
                 ax.scatter(
                     x.positions[marked], y.positions[marked], label=label, clip_on=False, **style
                 )

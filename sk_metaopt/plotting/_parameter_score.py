@@ -103,7 +103,7 @@ class ParameterScoreDisplay(SearchDisplay):
         floor = self._floor(min_score)
         # Candidates of one category would hide each other; golden-ratio steps spread them evenly.
         jitter = 0.4 * (np.arange(len(self._scores)) * 0.618034 % 1 - 0.5)
-        legend = {}
+        legend: dict[str, Any] = {}
         for panel, parameter in zip(panels, parameters, strict=True):
             parameter.label(panel.xaxis)
             self._scatter_scores(

@@ -13,6 +13,7 @@ from sk_metaopt.plotting._parameter_axis import ParameterAxis
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MARK_STYLE: dict[str, Any] = {"s": 18, "linewidths": 0.9}
 BEST_STYLE: dict[str, Any] = {"marker": "*", "s": 170, "c": "C3", "edgecolors": "white"}
 
 
@@ -115,7 +116,7 @@ class SearchDisplay:
         ]
         for label, members, style in groups:
             if (rows := members & shown).any():
-                ax.scatter(x[rows], y[rows], label=label, **{"s": 18, "linewidths": 0.9} | style)
+                ax.scatter(x[rows], y[rows], label=label, **_MARK_STYLE | style)
         if (failed := shown & (status == "failed")).any():
             # A failure has no score, so it is a tick on the bottom edge.
             ax.plot(
