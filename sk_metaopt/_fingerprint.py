@@ -100,7 +100,9 @@ def _contents(value: Any) -> Iterator[Any]:
         yield from _table(value)
     elif hasattr(kind, "detach") and hasattr(kind, "numpy"):  # a tensor's pickle holds its address
         yield value.detach().cpu().numpy()
-    elif hasattr(value, "__wrapped__") and not is_users_code(kind) and not hasattr(value, "__self__"):
+    elif (
+        hasattr(value, "__wrapped__") and not is_users_code(kind) and not hasattr(value, "__self__")
+    ):
         yield value.__wrapped__  # a cached, vectorized or compiled function
     else:
         yield from _state(value)

@@ -4,4 +4,10 @@ from sk_metaopt.search._callbacks import EarlyStopping, SearchProgress
 from sk_metaopt.search._feature_selector import MetaheuristicFeatureSelector
 from sk_metaopt.search._search_cv import IOOASearchCV, MetaheuristicSearchCV
 
-__all__ = ["EarlyStopping", "IOOASearchCV", "MetaheuristicFeatureSelector", "MetaheuristicSearchCV", "SearchProgress"]
+__all__ = [
+    "EarlyStopping",
+    "IOOASearchCV",
+    "MetaheuristicFeatureSelector",
+    "MetaheuristicSearchCV",
+    "SearchProgress",
+]

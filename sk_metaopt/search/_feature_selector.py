@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_array, get_tags
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, check_array, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sk_metaopt._compat import Interval, fit_context
@@ -176,11 +177,7 @@ class MetaheuristicFeatureSelector(
         """
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        if get_tags(self.estimator).input_tags.pairwise:
-            raise ValueError("The columns of a precomputed kernel or distance are not features.")
-        table = X
-        if not hasattr(X, "columns"):
-            table = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
+        table, y = indexable(self._checked(X), y)
         validate_data(self, table, y, skip_check_array=True)
         space = SubsetSpace(table, y, self._sizes(), self.penalty, is_classifier(self.estimator))
         search = self._search().over(space)
@@ -194,6 +191,23 @@ class MetaheuristicFeatureSelector(
     def get_metadata_routing(self) -> Any:
         """Where `fit` sends metadata: to the estimator, the scorer and the splitter."""
         return self._search().get_metadata_routing()
+
+    def _checked(self, X: Any) -> Any:
+        """Refuse here what would otherwise fail only the subsets that hold a bad column."""
+        if get_tags(self.estimator).input_tags.pairwise:
+            raise ValueError("The columns of a precomputed kernel or distance are not features.")
+        accepts, is_frame = get_tags(self).input_tags, hasattr(X, "columns")
+        if is_frame and accepts.allow_nan:
+            return X
+        array = check_array(
+            X,
+            accept_sparse="csr",
+            dtype=None if is_frame or accepts.string else "numeric",
+            ensure_all_finite=not accepts.allow_nan,
+            estimator=self.estimator,
+            input_name="X",
+        )
+        return X if is_frame else array
 
     def _search(self) -> _SubsetSearch:
         return _SubsetSearch(refit=False, **{name: getattr(self, name) for name in _PASSED_ON})
@@ -212,7 +226,9 @@ class MetaheuristicFeatureSelector(
     def _keep_best(self, search: _SubsetSearch) -> None:
         self.trials_, self.stop_reason_ = search.trials_, search.stop_reason_
         tied = np.isclose(self.trials_["mean_test_score"], search.best_score_, rtol=1e-12, atol=0)
-        columns = min((self.trials_["params"][row]["columns"] for row in tied.nonzero()[0]), key=len)
+        columns = min(
+            (self.trials_["params"][row]["columns"] for row in tied.nonzero()[0]), key=len
+        )
         self.support_ = np.isin(np.arange(self.n_features_in_), columns)
         self.n_features_ = len(columns)
         self.best_score_ = search.best_score_ + self.penalty * len(columns)
@@ -226,8 +242,11 @@ class MetaheuristicFeatureSelector(
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
-        # A Pipeline does not say that it imputes, so missing values are the estimator's to refuse.
-        tags.input_tags.allow_nan = inner.input_tags.allow_nan or hasattr(self.estimator, "steps")
+        # A Pipeline does not say whether it imputes or encodes, so it is trusted to.
+        parts = [self.estimator, *self.estimator.get_params().values()]
+        preprocesses = any(isinstance(part, Pipeline) for part in parts)
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan or preprocesses
+        tags.input_tags.string = inner.input_tags.string or preprocesses
         tags.input_tags.sparse = inner.input_tags.sparse
         tags.target_tags.required = inner.target_tags.required
         return tags

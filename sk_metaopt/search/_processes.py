@@ -140,7 +140,9 @@ class ProcessWorkers:
                 return lost(f"The worker crashed or ran out of memory: it {ending}.")
             self._n_failed_starts += not worker.was_used
             if self._n_failed_starts > 2 * self.size:
-                raise RuntimeError(f"Workers keep failing to load the data: one {ending}.") from None
+                raise RuntimeError(
+                    f"Workers keep failing to load the data: one {ending}."
+                ) from None
             self.submit(task)
             return None
         if not worker.loaded:

@@ -10,31 +10,33 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sk_metaopt._compat import take
 
 _MAX_ROWS = 2000
+_MAX_CLASSES = 30
 _MAX_VALUES = 4_000_000
 _MAX_FORWARD_STEPS = 100
 
 
 def rank_columns(X: Any, y: Any, classes: bool, n_wanted: int) -> list[np.ndarray]:
-    """Orders by a forest's importance, by forward regression and by correlation; best first."""
+    """Orders by a forest's importance, by correlation and by forward regression; best first."""
     if y is None:
         return []
     n_rows = max(50, min(_MAX_ROWS, _MAX_VALUES // X.shape[1]))
     rows = np.random.default_rng(0).permutation(X.shape[0])[:n_rows]
-    # Ranks make text, missing values, outliers and units harmless.
-    columns, targets = _ranks(take(X, rows)), _ranks(take(y, rows))
-    if classes and targets.shape[1] == 1:
-        labels, counts = np.unique(targets, return_counts=True)
-        targets = (targets == labels[np.argsort(-counts)[:30]]).astype(float)
-    columns, targets = _standardised(columns), _standardised(targets)
-    correlation = ((columns.T @ targets) ** 2).sum(axis=1)
+    values, outcomes = _numbers(take(X, rows)), _numbers(take(y, rows))
+    if classes and outcomes.shape[1] == 1:
+        labels, counts = np.unique(outcomes, return_counts=True)
+        outcomes = (outcomes == labels[np.argsort(-counts)[:_MAX_CLASSES]]).astype(float)
+    # Ranks make outliers and curves harmless; the values themselves show weak linear effects.
+    columns, targets = (_standardised(rankdata(one, axis=0)) for one in (values, outcomes))
     forest = ExtraTreesRegressor(
         30, max_features=min(0.3, 100 / X.shape[1]), min_samples_leaf=3, random_state=0
     )
     importance = forest.fit(columns, np.squeeze(targets)).feature_importances_
-    by_correlation = np.argsort(-correlation, kind="stable")
-    first = _forward(columns, targets, min(n_wanted, _MAX_FORWARD_STEPS, len(rows) // 3))
-    by_regression = np.r_[first, by_correlation[~np.isin(by_correlation, first)]].astype(int)
-    return [np.argsort(-importance, kind="stable"), by_regression, by_correlation]
+    by_correlation = np.argsort(-((columns.T @ targets) ** 2).sum(axis=1), kind="stable")
+    rankings = [np.argsort(-importance, kind="stable"), by_correlation]
+    for pair in [(columns, targets), (_standardised(values), _standardised(outcomes))]:
+        first = _forward(*pair, min(n_wanted, _MAX_FORWARD_STEPS, len(rows) // 3))
+        rankings.append(np.r_[first, by_correlation[~np.isin(by_correlation, first)]].astype(int))
+    return rankings
 
 
 def _forward(columns: np.ndarray, targets: np.ndarray, n_steps: int) -> list[int]:
@@ -53,19 +55,20 @@ def _forward(columns: np.ndarray, targets: np.ndarray, n_steps: int) -> list[int
     return chosen
 
 
-def _ranks(table: Any) -> np.ndarray:
+def _numbers(table: Any) -> np.ndarray:
     values = table.toarray() if sparse.issparse(table) else np.asarray(table)
     if values.dtype.names:  # a survival target, for example
         values = np.array(values.tolist())
-    columns = values.reshape(len(values), -1).T
-    return rankdata([_numbers(column) for column in columns], axis=1).T
+    return np.transpose([_encoded(column) for column in values.reshape(len(values), -1).T])
 
 
-def _numbers(column: np.ndarray) -> np.ndarray:
+def _encoded(column: np.ndarray) -> np.ndarray:
     try:
-        return np.nan_to_num(column.astype(float), nan=-np.inf)
+        numbers = column.astype(float)
     except (TypeError, ValueError):
         return np.unique([str(value) for value in column], return_inverse=True)[1]
+    known = np.isfinite(numbers)
+    return np.where(known, numbers, np.median(numbers[known]) if known.any() else 0)
 
 
 def _standardised(table: np.ndarray) -> np.ndarray:

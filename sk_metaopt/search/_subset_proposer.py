@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
-from scipy.stats import rankdata
 from threadpoolctl import ThreadpoolController
 
 from sk_metaopt.optimizers import AskTell
@@ -17,9 +16,11 @@ _N_OPEN_COLUMNS = 16
 _N_OFFSPRING = 160
 _ROUND = 6
 _MAX_TRAINING_TRIALS = 200
-NOISE = 0.3
-KAPPA = 0.5
-MAXFLIP = 0.15
+# The variance of a full score, where changing one column typically moves it by 1.
+_NOISE = 0.3
+_EXPLORATION = 0.5
+# The share of its columns that a move changes, roughly.
+_STEP = 0.15
 
 
 class SubsetProposer(Proposer):
@@ -40,7 +41,7 @@ class SubsetProposer(Proposer):
         pools = ThreadpoolController()
         while True:
             with pools.limit(limits=1, user_api="blas"):
-                offspring = self._breed()
+                offspring = self._next_round()
             for candidate in offspring or [self._random_candidate()]:
                 if candidate is None:
                     return
@@ -56,58 +57,65 @@ class SubsetProposer(Proposer):
         starts = [space.candidate(ranking[:size]) for size in sizes for ranking in rankings]
         return list({start.key: start for start in starts}.values())
 
-    def _breed(self) -> list[Candidate]:
-        space, rng = self._space, self._rng
-        trials = [trial for trial in self._trials.values() if trial.results]
-        estimates = self._race.estimates(trials)
-        leader = self._race.leader
-        if leader is None:
+    def _next_round(self) -> list[Candidate]:
+        if (leader := self._race.leader) is None:
             return []
-        centre = space.masks(leader.candidate.position[None])[0]
-        masks = space.masks(np.array([trial.candidate.position for trial in trials]))
-        near = np.argsort((masks != centre).sum(axis=1), kind="stable")[:_MAX_TRAINING_TRIALS]
-        near = near[np.isfinite(estimates[near])]
-        shares = np.array([len(trials[row].results) / len(leader.scores) for row in near])
-        gains, doubts = _effects(masks[near] != centre, estimates[near], shares, self._prior(centre))
-        hopes = gains + KAPPA * doubts * rng.standard_normal(len(gains))
+        centre = self._space.masks(leader.candidate.position[None])[0]
+        gains, doubts = self._learn(centre)
+        hopes = gains + _EXPLORATION * doubts * self._rng.standard_normal(len(gains))
+        masks, promise = self._breed(centre, hopes, doubts.mean())
+        changes = masks != centre
+        chosen: list[Candidate] = []
+        for _ in range(len(masks)):
+            row = int(promise.argmax())
+            promise[row] = -np.inf
+            if (candidate := self._space.candidate(masks[row])).key not in self._trials:
+                chosen.append(candidate)
+                if len(chosen) == _ROUND:
+                    break
+                # The subsets of one round should not all bet on the same columns.
+                promise -= changes @ (changes[row] * doubts)
+        return chosen
 
+    def _learn(self, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What changing each column of ``centre`` would gain, and the doubt of that."""
+        trials = [trial for trial in self._trials.values() if trial.results and not trial.error]
+        positions = np.array([trial.candidate.position for trial in trials])
+        changes = self._space.masks(positions) != centre
+        nearest = np.argsort(changes.sum(axis=1), kind="stable")[:_MAX_TRAINING_TRIALS]
+        trials = [trials[row] for row in nearest]
+        shares = np.array([len(trial.results) / len(trial.scores) for trial in trials])
+        return _effects(changes[nearest], self._race.estimates(trials), shares, self._prior(centre))
+
+    def _breed(
+        self, centre: np.ndarray, hopes: np.ndarray, step_cost: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct subsets that the optimizer visits, and the promise of each."""
         # Both kinds of move stay on offer, so that a subset at its size limit can swap columns.
-        order = np.argsort(-hopes)
-        half = _N_OPEN_COLUMNS // 2
+        order, half = np.argsort(-hopes), _N_OPEN_COLUMNS // 2
         opened = np.r_[order[centre[order]][:half], order[~centre[order]][:half]]
         run = AskTell(
-            self._sized(16),
+            self._sized(_N_OPEN_COLUMNS),
             [(-1.0, 1.0)] * len(opened),
             max_evals=max(_N_OFFSPRING, 4 * (self._optimizer.population_size or 0)),
-            random_state=rng,
+            random_state=self._rng,
         )
-        step = max(2.0, MAXFLIP * centre.sum())
-        found: dict[bytes, tuple[float, np.ndarray]] = {}
+        step = max(2.0, _STEP * centre.sum())
+        found: dict[bytes, tuple[np.ndarray, float]] = {}
         while not run.done:
             points = run.ask()
             positions = np.tile(centre.astype(float), (len(points), 1))
-            # Most of the box leaves a column as it is.
-            flipped = points > 0.5
-            positions[:, opened] = np.where(flipped != centre[opened], 0.8 + points / 10, 0)
-            masks = space.masks(positions)
+            # Three quarters of a side leave its column as it is. The coordinate also decides
+            # which columns give way at the size limit.
+            positions[:, opened] = np.where((points > 0.5) != centre[opened], 0.8 + points / 10, 0)
+            masks = self._space.masks(positions)
             changes = masks != centre
-            promise = changes @ hopes - doubts.mean() * changes.sum(axis=1) ** 2 / step**2
-            found |= {mask.tobytes(): (p, mask) for mask, p in zip(masks, promise, strict=True)}
+            promise = changes @ hopes - step_cost * (changes.sum(axis=1) / step) ** 2
+            found |= {row[0].tobytes(): row for row in zip(masks, promise, strict=True)}
             run.tell(-promise)
-        chosen: list[Candidate] = []
-        used = np.zeros(len(centre))
-        pool = np.array([mask for _, mask in found.values()])
-        promise = np.array([p for p, _ in found.values()])
-        changes = pool != centre
-        for _ in range(len(pool)):
-            row = int((promise - changes @ (used * doubts)).argmax())
-            promise[row] = -np.inf
-            if (candidate := space.candidate(pool[row])).key not in self._trials:
-                chosen.append(candidate)
-                used += changes[row]
-                if len(chosen) == _ROUND:
-                    break
-        return chosen
+        return np.array([row[0] for row in found.values()]), np.array(
+            [row[1] for row in found.values()]
+        )
 
     def _prior(self, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What changing each column is thought to gain before any fit, and the doubt of that."""
@@ -123,7 +131,7 @@ def _effects(
     shares: np.ndarray,
     prior: tuple[np.ndarray, np.ndarray],
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Bayesian linear regression of the scores on which columns differ from the leader's."""
+    """Bayesian linear regression of the scores on which columns differ from the first row's."""
     mean, doubt = prior
     distances = changes.sum(axis=1)
     gaps = scores - scores[0]
@@ -131,7 +139,7 @@ def _effects(
     targets = np.arcsinh(gaps / scale / 3) * 3
     design = changes * doubt
     # Effects stop adding up far from the leader, and a score from few folds is noisier.
-    noise = NOISE * (1 / shares + 0.2 * distances**1.5)
+    noise = _NOISE * (1 / shares + 0.2 * distances**1.5)
     factor = cho_factor(design @ design.T + 1 + np.diag(noise), lower=True)
     gains = mean + doubt * (cho_solve(factor, targets - changes @ mean) @ design)
     explained = (solve_triangular(factor[0], design, lower=True) ** 2).sum(axis=0)

@@ -1,6 +1,6 @@
 """Where fits run: here, in local processes, on a Dask cluster or on another joblib back end."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, Protocol
 from uuid import uuid4
 
@@ -80,13 +80,16 @@ class DaskWorkers:
                 del self.payload
 
         self.size = size
-        self._backend, self._client = backend, backend.client
+        self._client = backend.client
         self._name = f"sk-metaopt-{uuid4().hex}"
         self._running: dict[Any, Task] = {}
         self._waiting: list[Task] = []
         # Dask blames a crash on every task that the worker held, so each is then tried alone.
         self._suspects: list[Task] = []
         self._client.register_plugin(Carrier(cloudpickle.dumps(evaluator)), name=self._name)
+        # A search that is itself a Dask task, as in nested cross-validation, frees its thread.
+        self._seceded = ExitStack()
+        self._seceded.enter_context(backend.retrieval_context())
 
     def submit(self, task: Task) -> None:
         self._waiting.append(task)
@@ -98,8 +101,7 @@ class DaskWorkers:
             self._start(self._waiting.pop(0))
         if self._suspects and not self._running:
             self._start(self._suspects[0])
-        # A search that is itself a Dask task, as in nested cross-validation, frees its thread.
-        with self._backend.retrieval_context(), suppress(TimeoutError):
+        with suppress(TimeoutError):
             wait(list(self._running), max(0.01, min(timeout, 0.5)), "FIRST_COMPLETED")
         finished: Finished = []
         for future in [future for future in self._running if future.done()]:
@@ -119,6 +121,7 @@ class DaskWorkers:
         if self._client.status == "running":
             self._client.cancel(list(self._running))
             self._client.unregister_worker_plugin(self._name)
+        self._seceded.close()
 
     def _start(self, task: Task) -> None:
         # As bytes, so that Dask does not look for tasks of its own among the parameters.
