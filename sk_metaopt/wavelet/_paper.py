@@ -20,7 +20,9 @@ class EveryWeight:
     def __init__(
         self, data: TrainingSet, wavelet: str | Function, n_wavelons: int, sigmoid: bool
     ) -> None:
-        self._data, self._wavelet, self._sigmoid = data, wavelet, sigmoid
+        inputs = np.vstack([data.inputs, np.ones(len(data), np.float32)])
+        self._data = TrainingSet(inputs, data.targets, data.weights)
+        self._wavelet, self._sigmoid = wavelet, sigmoid
         self._mother = get_wavelet(wavelet)
         self._n_wavelons, self._n_outputs = n_wavelons, len(data.targets)
         sizes = [len(data.inputs), 1, 1, self._n_outputs]
@@ -32,20 +34,26 @@ class EveryWeight:
         weights, translations, dilations, output_weights, bias = self._decode(
             points.astype(np.float32)
         )
-        weights /= dilations
-        translations /= dilations
+        # Folded into one matrix, the translations and dilations cost no pass over the rows.
+        hidden = np.concatenate([weights, -translations], axis=2) / dilations
+        if self._sigmoid:
+            output_weights, bias = -output_weights, -bias
         squared_error = np.zeros(len(points))
-        for rows in row_blocks(len(data), self._n_wavelons):
+        for rows in row_blocks(len(data), self._n_wavelons * min(len(points), 8)):
             part = data[rows]
             for members in blocks(len(points), self._n_wavelons * len(part)):
-                t = weights[members].reshape(-1, len(part.inputs)) @ part.inputs
-                t -= translations[members].reshape(-1, 1)
+                t = hidden[members].reshape(-1, len(part.inputs)) @ part.inputs
                 wavelons = self._mother.value(t).reshape(-1, self._n_wavelons, len(part))
-                outputs = output_weights[members] @ wavelons + bias[members]
-                if self._sigmoid:
-                    outputs = 0.5 + 0.5 * np.tanh(0.5 * outputs)  # faster than scipy's expit
+                outputs = output_weights[members] @ wavelons
+                outputs += bias[members]
+                if self._sigmoid:  # in place, and several times as fast as scipy's expit
+                    with np.errstate(over="ignore"):
+                        np.exp(outputs, out=outputs)
+                    outputs += 1
+                    np.reciprocal(outputs, out=outputs)
                 outputs -= part.targets
-                squared_error[members] += (np.square(outputs) @ part.weights).sum(axis=1)
+                outputs *= outputs
+                squared_error[members] += (outputs @ part.weights).sum(axis=1)
         return np.sqrt(squared_error / (data.weights.sum() * self._n_outputs))
 
     def network(self, point: np.ndarray) -> WaveletNetwork:
