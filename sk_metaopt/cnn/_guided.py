@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +40,7 @@ class _Menu:
         ends = np.cumsum([0, *weights.values()])
         self._edges = (2 * ends / ends[-1] - 1).tolist()
 
-    def __getitem__(self, coordinate: float) -> Layer | int | None:
+    def __getitem__(self, coordinate: float) -> Any:
         return self._items[bisect(self._edges, coordinate, 1, len(self._items)) - 1]
 
     def middle(self, item: Layer | int | None) -> float:

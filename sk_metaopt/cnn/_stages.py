@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Collection
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -72,9 +73,8 @@ class Stages:
         # A swarm that has collapsed makes way for a fresh one.
         while n_fruitless < _MOST_FRUITLESS_SWARMS and not self._swarm_limit():
             n_before = self.race.n_trained
-            run = AskTell(
-                optimizer, encoding.bounds, x0=x0, progress=self._swarm_progress, random_state=rng
-            )
+            progress = partial(self._swarm_progress, since=self._swarm_progress())
+            run = AskTell(optimizer, encoding.bounds, x0=x0, progress=progress, random_state=rng)
             self._follow(run, encoding, limits)
             n_fruitless = n_fruitless + 1 if self.race.n_trained == n_before else 0
             x0 = None
@@ -158,11 +158,12 @@ class Stages:
             race.enter(architecture, self.plan.first_images, seconds)
         return -race.trials[architecture].score
 
-    def _swarm_progress(self) -> float:
+    def _swarm_progress(self, since: float = 0.0) -> float:
+        """The share that is spent of what was left at ``since``."""
         by_count = self.race.n_trained / (self.budget.max_evals or inf)
         by_time = self.race.seconds / self.plan.swarm_seconds
         # With n_iter the optimizer's schedules ignore the clock, so that the search repeats.
-        return by_count if self.budget.max_evals else by_time
+        return ((by_count if self.budget.max_evals else by_time) - since) / (1 - since)
 
     def _swarm_limit(self) -> str | None:
         if self.race.n_trained >= (self.budget.max_evals or inf):

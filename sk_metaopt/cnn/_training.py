@@ -203,6 +203,7 @@ class _Update:
         self.adam.zero_grad()
         rate = factor * self.learning_rate * _FILTER_RATE_FACTOR
         for weight, velocity in self.filters:
+            assert weight.grad is not None
             velocity.mul_(_MOMENTUM).add_(weight.grad)
             direction = weight.grad.add_(velocity, alpha=_MOMENTUM).permute(0, 2, 3, 1)
             step = _orthogonalised(direction.flatten(1)).view(direction.shape)

@@ -157,7 +157,7 @@ def make_convex_shapes(
     regions: list[NDArray] = []
     while len(regions) < n_samples:
         for label, region in enumerate([_not_convex(rng), _convex(0.195, 19, rng)]):
-            band = np.count_nonzero(region) // _AREA_BAND
+            band = int(region.sum()) // _AREA_BAND
             waiting[label, band].append(region)
             if waiting[1 - label, band]:
                 regions += [waiting[0, band].pop(), waiting[1, band].pop()]

@@ -56,7 +56,7 @@ def load_image_folder(
     """
     require("PIL.Image", "cnn")
     shape = tuple(np.repeat(size, 2) if np.ndim(size) == 0 else np.asarray(size))
-    if len(shape) != 2 or not all(isinstance(side, Integral) and side > 0 for side in shape):
+    if len(shape) != 2 or not all(isinstance(side, Integral) and int(side) > 0 for side in shape):
         raise ValueError(f"size must be a positive integer or (height, width), got {size!r}.")
     if colour not in _MODES:
         raise ValueError(f"colour must be 'rgb' or 'grey', got {colour!r}.")

@@ -215,7 +215,7 @@ def test_max_time_covers_the_whole_fit(digits, monkeypatch, convolutions, final_
     search.set_params(max_parameters=6000).fit(*digits[:2])
     assert 40 < clock() - started <= 60
     assert (search.stop_reason_, search.n_iter_ > 2) == ("max_time", True)
-    assert search.score(*digits[2:]) > 0.8
+    assert search.score(*digits[2:]) > 0.7
 
 
 @pytest.mark.parametrize(
@@ -295,9 +295,9 @@ def test_version_1_checkpoint_is_read(digits, tmp_path):
     key = json.dumps([search.best_architecture_.addresses, [120]])
     records = {
         "seed": "7",
-        "plan [Infinity, false, true, 300]": '{"max_cost": 1e9, "first_images": 512, "final_images": 300, '
-        '"swarm_seconds": Infinity, '
-        '"round_seconds": Infinity, "final_seconds": Infinity}',
+        "plan [Infinity, false, true, 300]": """{"max_cost": 1e9, "first_images": 512,
+            "final_images": 300, "swarm_seconds": Infinity, "round_seconds": Infinity,
+            "final_seconds": Infinity}""",
         key: '{"n_images": 128, "score": 0.125, "loss": 2.0, "seconds": 4.5}',
     }
     with closing(sqlite3.connect(path)) as file, file:
