@@ -64,10 +64,15 @@ class Engine:
 
     def evaluate_all(self, candidates: Sequence[Candidate]) -> None:
         """Run each of ``candidates`` on every fold."""
-        self._exhaustive = True
+        self._exhaustive, self._racing, self.stop_reason = True, False, None
+        self._race.forget_paused()
         for candidate in self._after_stored(iter(candidates)):
             if candidate is not None and candidate.key not in self.trials:
-                self._lanes.append(self._add(candidate))
+                self._add(candidate)
+        for trial in self.trials.values():
+            if trial.status in ("running", "stopped"):
+                trial.status = "running"
+                self._lanes.append(trial)
         self._fits.expect(self._lanes)
         self._run(iter(()), n_lanes=1)
 
@@ -220,7 +225,7 @@ class Engine:
 
     def _pause(self, trial: Trial) -> None:
         trial.status = "failed" if trial.error else "stopped"
-        if trial.results and not trial.error:
+        if self._racing and trial.results and not trial.error:
             self._race.pause(trial)
 
     def _report(self, trial: Trial) -> None:

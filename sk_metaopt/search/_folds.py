@@ -10,6 +10,7 @@ from time import perf_counter
 from traceback import format_exc
 from typing import Any
 
+import numpy as np
 from sklearn import config_context, get_config
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -24,7 +25,7 @@ from sk_metaopt.search._prefixes import (
     shares_prefixes,
     step_params,
 )
-from sk_metaopt.search._seeding import seed_global, seed_unseeded
+from sk_metaopt.search._seeding import seed_global, seeds_for, unseeded_parameters
 from sk_metaopt.search._space import Candidate, Key, configure
 
 # A number, or a number for each metric.
@@ -73,6 +74,7 @@ class FoldEvaluator:
     _config: dict[str, Any] = field(default_factory=get_config)
     _warning_filters: list[Any] = field(default_factory=lambda: list(warnings.filters))
     _prefixes: PrefixCache = field(default_factory=PrefixCache)
+    _unseeded: dict[Key, list[str]] = field(default_factory=dict)
 
     @contextmanager
     def callers_settings(self) -> Iterator[None]:
@@ -96,8 +98,7 @@ class FoldEvaluator:
 
     def _fit_and_score(self, task: Task) -> list[FoldResult]:
         train, test = self.folds[task.fold]
-        model = configure(self.estimator, task.candidate.params)
-        seed_unseeded(model, self.seed, task.fold)
+        model = self._unfitted_model(task)
         fit_params = take_method_params(self.X, self.fit_params, train)
         X_test, prefix = None, Prefix([], None, None)
         if shares_prefixes(model, task.candidate.key):
@@ -112,7 +113,7 @@ class FoldEvaluator:
             X_test = prefix.test if self._scores_last_step_alone() else None
         else:
             started = perf_counter()
-            X_train, y_train = split_rows(model, self.X, self.y, train)
+            X_train, y_train = split_rows(model, self.X, None, train)[0], self._labels(train)
             seed_global(self.seed, task.fold)
             fit_interruptibly(model, *_present(X_train, y_train), **fit_params)
         fit_time = perf_counter() - started
@@ -135,6 +136,15 @@ class FoldEvaluator:
                 result.train = self._score(sized, rows, train, result)
             results.append(result)
         return results
+
+    def _unfitted_model(self, task: Task) -> Any:
+        params, key = task.candidate.params, task.candidate.key
+        # A candidate's folds arrive close together, so a short memory spares most look-ups.
+        if (names := self._unseeded.get(key)) is None:
+            if len(self._unseeded) >= 64:
+                self._unseeded.clear()
+            names = self._unseeded[key] = unseeded_parameters(configure(self.estimator, params))
+        return configure(self.estimator, params | seeds_for(names, self.seed, task.fold))
 
     def _fitted_prefix(
         self, pipeline: Pipeline, key: Key, fold: int, fit_params: dict[str, Any]
@@ -172,7 +182,7 @@ class FoldEvaluator:
                 prefix.fit_time + fitted - started,
                 prefix.score_time + perf_counter() - fitted,
             )
-            self._prefixes.put((fold, pairwise, (index, settings)), prefix)
+            self._prefixes.put((fold, pairwise, (index, settings)), prefix, len(self.folds))
         return prefix
 
     def _scores_last_step_alone(self) -> bool:
@@ -181,6 +191,8 @@ class FoldEvaluator:
         return only_needs_predictions(self.scorer) and not routed
 
     def _labels(self, rows: Any) -> Any:
+        if type(self.y) is np.ndarray:  # the general way is slow beside a tiny fit
+            return self.y[rows]
         return None if self.y is None else take(self.y, rows)
 
     def _score(self, model: Any, X: Any, rows: Any, result: FoldResult) -> Scores:

@@ -15,6 +15,8 @@ from sklearn.utils.metadata_routing import process_routing
 
 from sk_metaopt.search._space import Candidate, Key
 
+_UNUSED_PER_FOLD = 64
+
 
 @dataclass
 class Prefix:
@@ -32,6 +34,7 @@ class PrefixCache:
 
     def __init__(self) -> None:
         self._entries: OrderedDict[Hashable, tuple[Prefix, int]] = OrderedDict()
+        self._unused: OrderedDict[Hashable, None] = OrderedDict()
         self._bytes = 0
         self._lock = Lock()
 
@@ -40,18 +43,27 @@ class PrefixCache:
             if key not in self._entries:
                 return None
             self._entries.move_to_end(key)
+            self._unused.pop(key, None)
             return self._entries[key][0]
 
-    def put(self, key: Hashable, prefix: Prefix) -> None:
+    def put(self, key: Hashable, prefix: Prefix, n_folds: int) -> None:
         limit = get_config()["working_memory"] * 2**20 / 2
         size = _size((prefix.train, prefix.test, prefix.steps[-1]))
         with self._lock:
             if size > limit or key in self._entries:
                 return
             self._entries[key] = prefix, size
+            self._unused[key] = None
             self._bytes += size
+            # Where a step has a continuous parameter, no prefix ever comes again.
+            if len(self._unused) > _UNUSED_PER_FOLD * n_folds:
+                self._drop(next(iter(self._unused)))
             while self._bytes > limit:
-                self._bytes -= self._entries.popitem(last=False)[1][1]
+                self._drop(next(iter(self._entries)))
+
+    def _drop(self, key: Hashable) -> None:
+        self._unused.pop(key, None)
+        self._bytes -= self._entries.pop(key)[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PrefixCache, ()

@@ -62,6 +62,9 @@ class Race:
     def pause(self, trial: Trial) -> None:
         self._paused.append(trial)
 
+    def forget_paused(self) -> None:
+        self._paused, self._hopeful = [], []
+
     def revive(self) -> Trial | None:
         """The most promising paused trial, if it has a chance or nobody leads yet."""
         contenders = self._hopeful if self.leader else self._paused

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from math import inf
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,7 @@ from sk_metaopt.search._engine import Engine
 from sk_metaopt.search._fits import Fits
 from sk_metaopt.search._folds import Scores
 from sk_metaopt.search._prefixes import grouped_by_prefix
-from sk_metaopt.search._proposers import PlainProposer
+from sk_metaopt.search._proposers import PlainProposer, Proposer
 from sk_metaopt.search._race import Race
 from sk_metaopt.search._seeding import borrowed_global_generator
 from sk_metaopt.search._space import Space
@@ -123,22 +124,20 @@ class Run:
 
         with ProgressBar(type(search).__name__, search.verbose) as bar:
             self._callbacks.append(announce)
+            if self._grid is None:
+                self.engine.search(self._proposer(), self._n_lanes(), self._is_racing())
+                # With time left and nothing new to try, the stopped candidates get their folds.
+                if self.engine.stop_reason == "exhausted" and self._space.size < inf:
+                    self._grid = list(self._space)
             if self._grid is not None:
                 self.engine.evaluate_all(grouped_by_prefix(search.estimator, self._grid))
-            else:
-                kind = (
-                    PlainProposer if search.surrogate is None else search._screened_proposer_class
-                )
-                proposer = kind(
-                    self._optimizer,
-                    self._space,
-                    self.engine.trials,
-                    self.race,
-                    self._budget,
-                    self._rng,
-                )
-                self.engine.search(proposer, self._n_lanes(), self._is_racing())
         task.end()
+
+    def _proposer(self) -> Proposer:
+        search = self._search
+        kind = PlainProposer if search.surrogate is None else search._screened_proposer_class
+        trials = self.engine.trials
+        return kind(self._optimizer, self._space, trials, self.race, self._budget, self._rng)
 
     def trials(self) -> list[Trial]:
         """The trials that have a result: a grid's in GridSearchCV's order, else as proposed."""

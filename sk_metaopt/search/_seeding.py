@@ -16,16 +16,23 @@ def seed_global(seed: int, *stream: int) -> None:
     np.random.seed(hash((seed, *stream)) % 2**32)
 
 
-def seed_unseeded(model: Any, seed: int, fold: int) -> None:
-    """Fill in each ``random_state`` that is None, since threads share the global generator."""
-    params = model.get_params()
+def unseeded_parameters(model: Any) -> list[str]:
+    """The name of each ``random_state`` that is None."""
+    params = {"": model, **model.get_params()}
+    names = []
     for name, value in params.items():
         path, _, parameter = name.rpartition("__")
-        if parameter == "random_state" and value is None:
-            owner = params.get(path) if path else model
-            # Whatever builds an unshuffled splitter refuses a seed.
-            if isinstance(owner, BaseEstimator) and getattr(owner, "shuffle", True):
-                owner.set_params(random_state=hash((seed, fold, crc32(name.encode()))) % 2**31)
+        owner = params.get(path)
+        # Whatever builds an unshuffled splitter refuses a seed.
+        takes_a_seed = isinstance(owner, BaseEstimator) and getattr(owner, "shuffle", True)
+        if parameter == "random_state" and value is None and takes_a_seed:
+            names.append(name)
+    return names
+
+
+def seeds_for(names: list[str], seed: int, fold: int) -> dict[str, int]:
+    """Seeds of their own are needed too, since threads share the global generator."""
+    return {name: hash((seed, fold, crc32(name.encode()))) % 2**31 for name in names}
 
 
 @contextmanager

@@ -132,7 +132,8 @@ def _accepts(estimator: Any, params: dict[str, Any]) -> bool:
 
 def configure(estimator: Any, params: Mapping[str, Any]) -> Any:
     """An unfitted copy with ``params`` set. The user's objects are cloned, never changed."""
-    return clone(estimator).set_params(**{k: clone(v, safe=False) for k, v in params.items()})
+    copies = {name: clone(value, safe=False) for name, value in params.items()}
+    return clone(estimator).set_params(**copies)
 
 
 def _described(values: Any) -> Any:

@@ -305,7 +305,10 @@ def test_a_time_limit_shorter_than_one_fit_still_gives_a_model():
 
 def test_time_alone_ends_early_on_a_small_grid():
     search = probe({"a": [0, 1, 2]}, n_iter=None, max_time=60)
-    assert (search.stop_reason_, len(search.trials_["params"])) == ("exhausted", 3)
+    assert (search.stop_reason_, search.cv_results_["params"]) == (
+        "exhausted",
+        [{"a": 0}, {"a": 1}, {"a": 2}],
+    )
 
 
 # Folds
