@@ -28,7 +28,7 @@ class AOA(Optimizer):
     text: division and multiplication, which explore, become rarer. A move is kept if it is better.
 
     Those two operators scale the best point itself. The algorithm is therefore drawn strongly to
-    the origin, and is little better than random search when the optimum lies elsewhere.
+    the origin, and is no better than random search when the optimum lies elsewhere.
 
     Examples
     --------

@@ -51,7 +51,7 @@ def test_costs_what_its_docstring_says(name):
 
 def test_beats_random_search_away_from_the_origin(name):
     if name in ("randomsearch", "aoa"):
-        pytest.skip("the baseline itself, and the one whose docstring says that it barely does")
+        pytest.skip("the baseline itself, and the one whose docstring says that it does not")
 
     def median_error(optimizer):
         options = {"optimizer": optimizer, "max_evals": 2000, "vectorized": True}
