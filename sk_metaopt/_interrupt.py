@@ -55,7 +55,7 @@ def raise_if_interrupted() -> None:
 
 
 def fit_interruptibly(model: Any, /, *data: Any, **params: Any) -> None:
-    """Call ``model.fit``. An SVM, which can ignore signals for hours, gets a thread to be left in."""
+    """Call ``model.fit``. An SVM ignores signals, so it gets a thread that can be left behind."""
     if not (getattr(_thread, "watching", False) and _is_svm(model)):
         model.fit(*data, **params)
         return

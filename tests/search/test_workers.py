@@ -142,7 +142,7 @@ def test_errors_come_back_from_workers(n_jobs):
 def test_a_crash_costs_only_its_candidate_and_is_retried_on_resuming(tmp_path):
     space = {"deed": ["work", "crash", "work on"]}
     search = IOOASearchCV(Unruly(), space, cv=2, n_jobs=2, checkpoint=tmp_path)
-    with pytest.warns(FitFailedWarning, match="1 of 3 candidates(.|\n)*crashed"):
+    with pytest.warns(FitFailedWarning, match=r"1 of 3 candidates(.|\n)*crashed"):
         search.fit(X, y)
     assert list(search.trials_["status"]) == ["complete", "failed", "complete"]
     crashed_at = search.trials_["elapsed"][1]
@@ -179,7 +179,7 @@ def test_warm_workers_do_not_run_a_module_as_it_was_before_an_edit(tmp_path, mon
 def test_a_worker_says_why_it_cannot_load_the_data(tmp_path):
     labels = y.view(Labels)
     labels.log = str(tmp_path / "missing" / "log")
-    with pytest.raises(RuntimeError, match="could not load(.|\n)*FileNotFoundError"):
+    with pytest.raises(RuntimeError, match=r"could not load(.|\n)*FileNotFoundError"):
         tree_search(fit_timeout=60).fit(X, labels)
 
 
@@ -249,5 +249,5 @@ def test_dask_refuses_fit_timeout(dask):
 def test_a_crash_on_dask_costs_only_its_candidate(dask):
     one_fold = [(np.arange(100), np.arange(100, 150))]
     search = IOOASearchCV(Unruly(), {"deed": ["crash", "a", "bb", "ccc"]}, cv=one_fold)
-    with pytest.warns(FitFailedWarning, match="1 of 4 candidates(.|\n)*crashed"):
+    with pytest.warns(FitFailedWarning, match=r"1 of 4 candidates(.|\n)*crashed"):
         assert search.fit(X, y).best_params_ == {"deed": "ccc"}
