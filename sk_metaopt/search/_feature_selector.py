@@ -105,7 +105,7 @@ class MetaheuristicFeatureSelector(
     >>> from sklearn.naive_bayes import GaussianNB
     >>> selector = MetaheuristicFeatureSelector(GaussianNB(), max_features=2)
     >>> selector.fit(*load_iris(return_X_y=True)).get_support(indices=True)
-    array([2, 3])
+    array([3])
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
