@@ -3,7 +3,8 @@
     python examples/hyperspectral.py                            # offline; needs tensorly
     python examples/hyperspectral.py --scene pavia_university   # downloads 35 MB once
 
-The defaults are a short version. --runs 10 --evaluations 1500 --splits 5 is the full one.
+The defaults make a short run. For a full one: --runs 10 --evaluations 1500 --splits 5
+--candidates 50.
 """
 
 import argparse
@@ -43,12 +44,21 @@ FEATURE_SPACE = {
     # Unscaled components without profiles are the spectra, so the search can fall back on them.
     "standardscaler__with_std": [True, False],
 }
+# Wide disks mostly tell the model where a field is, which is no help on new ground.
+SMALL_DISK_SPACE = {
+    "empfeatures__n_components": randint(10, 41),
+    "empfeatures__n_profile_components": randint(5, 21),
+    "empfeatures__radii": [(1,), (2,), (1, 2)],
+}
 MODELS = {
     "spectra alone": (make_pipeline(StandardScaler(), SVC()), SVM_SPACE),
-    "the paper's 51 features": (make_pipeline(EMPFeatures(), StandardScaler(), SVC()), SVM_SPACE),
     "tuned features": (
         make_pipeline(EMPFeatures(), StandardScaler(), SVC()),
         FEATURE_SPACE | SVM_SPACE,
+    ),
+    "tuned small disks": (
+        make_pipeline(EMPFeatures(), StandardScaler(with_std=False), SVC()),
+        SMALL_DISK_SPACE | SVM_SPACE,
     ),
 }
 
@@ -147,8 +157,8 @@ def main():
     parser.add_argument("--part", choices=["paper", "pipeline", "both"], default="both")
     parser.add_argument("--runs", type=int, default=4, help="of each of the paper's optimizers")
     parser.add_argument("--evaluations", type=int, default=120, help="in each of those runs")
-    parser.add_argument("--splits", type=int, default=2, choices=range(1, 6))
-    parser.add_argument("--candidates", type=int, default=50, help="in each Pipeline search")
+    parser.add_argument("--splits", type=int, default=1, choices=range(1, 6))
+    parser.add_argument("--candidates", type=int, default=25, help="in each Pipeline search")
     parser.add_argument("--seed", type=int, default=0, help="of the Pipeline's splits")
     arguments = parser.parse_args()
 
