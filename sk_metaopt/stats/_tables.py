@@ -48,6 +48,10 @@ def check_runs(results: Any, columns: Sequence[str], *, gaps_allowed: bool = Fal
         gaps = results[results[name].isna()]
         if len(gaps):
             first = gaps.iloc[0]
+            if name == "error" and not np.isnan(first.get("value", np.nan)):
+                raise ValueError(
+                    f"{first['problem']} has no known optimum, so no error: use column='value'."
+                )
             failure = first.get("failure")
             cause = f", which failed with {failure}" if isinstance(failure, str) else ""
             raise ValueError(

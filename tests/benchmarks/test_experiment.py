@@ -86,7 +86,9 @@ def test_equal_iterations_show_what_each_optimizer_spent():
 def test_a_rows_seed_repeats_it_in_minimize():
     [problem] = cec2017_suite(5, n_dimensions=10)
     row = run("iooa", problem).results.iloc[1]
-    result = minimize(problem, problem.bounds, max_evals=200, random_state=row["seed"])
+    result = minimize(
+        problem, problem.bounds, optimizer="iooa", max_evals=200, random_state=row["seed"]
+    )
     assert (row["value"], row["error"]) == (result.fun, result.fun - 500)
     assert row["solution"] == result.x.tolist()
 

@@ -203,6 +203,7 @@ def test_success_counts_the_first_feasible_hit():
         (lambda: summarize(runs(A=[1, np.nan])), "missing in 1 of 2 rows, first for A on F1"),
         (lambda: summarize(pd.concat([runs(A=[1])] * 2)), "several rows for one run"),
         (lambda: summarize(runs(A=[1]), column="error"), "Expected a DataFrame with"),
+        (lambda: summarize(runs(A=[1]).assign(error=np.nan), column="error"), "no known optimum"),
         (lambda: summarize(runs(A=[1])[:0]), "no rows"),
         (lambda: rank_sum(runs(A=[1]), "A"), "at least 2 algorithms"),
         (lambda: rank_sum(runs(A=[1], B=[1]), "C"), r"one of \['A', 'B'\]"),
