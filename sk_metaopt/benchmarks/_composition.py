@@ -6,7 +6,7 @@ from sk_metaopt.benchmarks._formulas import ackley, griewank, rastrigin, sphere,
 
 # The formulas that share the ten components equally, with the stretch (lambda) of each.
 _MIXTURE = {rastrigin: 0.2, weierstrass: 10, griewank: 0.05, ackley: 5 / 32, sphere: 0.05}
-_COMPONENTS = {
+_COMPONENTS: dict[int, dict] = {
     24: {sphere: 0.05},
     25: {griewank: 0.05},
     26: {rastrigin: 1},

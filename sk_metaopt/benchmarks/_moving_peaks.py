@@ -82,7 +82,7 @@ class MovingPeaks:
         """Yield the landscapes in turn, each negated so that its highest peak is the minimum."""
         rng = np.random.default_rng([random_state, 2])  # apart from the optimizer's stream
         n, d = self.n_peaks, self.n_dimensions
-        shapes = {"heights": n, "widths": (n, d), "angles": n, "tau": n, "eta": (n, 4)}
+        shapes = {"heights": [n], "widths": [n, d], "angles": [n], "tau": [n], "eta": [n, 4]}
         peaks = {name: rng.uniform(*_DRIFT[name][:2], shape) for name, shape in shapes.items()}
         centers = rng.uniform(*BOX, (n, d))
         bases = np.linalg.qr(rng.random((n, d, d))).Q

@@ -113,6 +113,7 @@ def tune(problem: TuningProblem, optimizer: Optimizer, limits: dict[str, Any], s
             rows.append((count, count, progress.elapsed, -progress.best_score, 0))
 
     splitter = problem._splitter(seed)
+    settings: dict[str, Any] = {"racing": False, "surrogate": None, **problem.search_params}
     search = MetaheuristicSearchCV(
         _seeded(problem.estimator, seed),
         problem.param_distributions,
@@ -123,7 +124,7 @@ def tune(problem: TuningProblem, optimizer: Optimizer, limits: dict[str, Any], s
         scoring=problem.scoring,
         callback=note,
         random_state=seed,
-        **{"racing": False, "surrogate": None} | problem.search_params,
+        **settings,
     )
     splits = list(splitter.split(problem.X, problem.y, problem.groups))
     outcome = cross_validate(

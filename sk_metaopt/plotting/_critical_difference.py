@@ -84,7 +84,7 @@ class CriticalDifferenceDisplay:
         test = "nemenyi" if control is None else "bonferroni-dunn"
         gap, ranks = result.critical_difference(alpha, test), result.mean_ranks
         names = sorted(ranks, key=ranks.__getitem__)
-        title = f"Friedman p = {result.iman_davenport_pvalue:.2g}; {test.title()}, alpha = {alpha}"
+        title = f"Iman-Davenport p = {result.iman_davenport_pvalue:.2g}; {test.title()} at {alpha}"
         groups: list[list] = []
         if control is None:
             for start, first in enumerate(names):

@@ -196,7 +196,8 @@ class BoxPlotDisplay:
         problems : str or list of str, optional
             By default all of them.
         column : str, optional
-            By default "error", or "value" where the optimum is unknown.
+            By default "error"; "value" where the optimum is unknown; "violation" where no run is
+            feasible.
         ax : Axes or array of Axes, optional
             One for each problem.
 
@@ -209,7 +210,9 @@ class BoxPlotDisplay:
         y_labels = {}
         for problem in choose_problems(results, problems):
             rows = results[results["problem"] == problem]
-            shown = y_labels[problem] = column or default_column(rows)
+            never_feasible = "violation" in rows and (rows["violation"] > 0).all()
+            shown = column or ("violation" if never_feasible else default_column(rows))
+            y_labels[problem] = shown
             samples[problem] = {}
             for name, runs in read_samples(rows, shown, greater_is_better=False)[problem].items():
                 kept = np.isfinite(runs.values)

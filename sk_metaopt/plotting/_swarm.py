@@ -159,7 +159,8 @@ class SwarmAnimationDisplay:
             )
         if max_frames < 2:
             raise ValueError(f"max_frames must be at least 2, not {max_frames}.")
-        grid = np.array(np.meshgrid(*np.linspace(*problem.bounds.T, _GRID_SIZE).T))
+        sides = [np.linspace(lower, upper, _GRID_SIZE) for lower, upper in problem.bounds]
+        grid = np.array(np.meshgrid(*sides))
         landscape = problem(grid.reshape(2, -1).T).reshape(grid.shape[1:])
         shown = np.linspace(0, len(history.positions) - 1, max_frames).round().astype(int).tolist()
         frames = {i: (history.positions[i], history.best[i]) for i in shown}

@@ -100,7 +100,7 @@ def read_table(table: Any, column: str, greater_is_better: bool) -> Table:
         samples = list(read_samples(table, column, greater_is_better).values())
         return Table(np.array([mean_scores(row) for row in samples]), list(samples[0]))
     try:
-        values = np.ma.filled(np.ma.asarray(table, dtype=float), np.nan)
+        values: np.ndarray = np.ma.filled(np.ma.asarray(table, dtype=float), np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(
             "The table must hold one number for each problem (row) and algorithm (column), "

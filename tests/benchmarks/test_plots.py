@@ -61,7 +61,9 @@ def test_boxes_leave_out_infeasible_runs_and_say_so(experiment):
     display.figure_.canvas.draw()
     errors = experiment.results.query("problem == 'F1' and optimizer == 'GWO'")["error"]
     np.testing.assert_array_equal(display.samples["F1"]["GWO"], errors)
-    assert display.axes_[1].get_xticklabels()[1].get_text() == "GWO (0/5)"
+    assert display.axes_[1].get_ylabel() == "violation"
+    values = BoxPlotDisplay.from_results(experiment.results, "C17-unofficial", column="value")
+    assert values.axes_[0].get_xticklabels()[1].get_text() == "GWO (0/5)"
 
 
 def test_bad_input_names_the_cause(experiment):
