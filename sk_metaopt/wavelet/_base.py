@@ -91,7 +91,7 @@ class BaseWNN(OptimizerParamsMixin, BaseEstimator):
 
     def _check_training_data(self, X: Any, y: Any, **checks: Any) -> tuple[np.ndarray, np.ndarray]:
         # A fit that fails must not leave the last network behind with new labels or columns.
-        vars(self).pop("network_", None)
+        self.__dict__.pop("network_", None)
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float, **checks)
         if not sparse.issparse(X):
             return X, y
