@@ -41,8 +41,6 @@ FEATURE_SPACE = {
     "empfeatures__n_components": randint(1, 41),
     "empfeatures__n_profile_components": [0, 1, 2, 3, 5, 10, 20, 30, 40],
     "empfeatures__radii": RADII,
-    # Unscaled components without profiles are the spectra, so the search can fall back on them.
-    "standardscaler__with_std": [True, False],
 }
 # Wide disks mostly tell the model where a field is, which is no help on new ground.
 SMALL_DISK_SPACE = {
@@ -55,6 +53,11 @@ MODELS = {
     "tuned features": (
         make_pipeline(EMPFeatures(), StandardScaler(), SVC()),
         FEATURE_SPACE | SVM_SPACE,
+    ),
+    # Unscaled components without profiles are the spectra, so this search can fall back on them.
+    "tuned features, scaling": (
+        make_pipeline(EMPFeatures(), StandardScaler(), SVC()),
+        FEATURE_SPACE | {"standardscaler__with_std": [True, False]} | SVM_SPACE,
     ),
     "tuned small disks": (
         make_pipeline(EMPFeatures(), StandardScaler(with_std=False), SVC()),
