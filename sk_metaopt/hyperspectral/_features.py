@@ -181,7 +181,7 @@ class EMPFeatures(TransformerMixin, BaseEstimator):
         weights = weights[: self.n_profile_components_]
         profile_bytes = 4 * self._n_profile_features * spectra.valid.size
         if self.reconstruction or profile_bytes <= CACHE_BYTES:
-            layers = self._cached_layers(spectra, weights, profile_bytes)
+            layers = iter(self._cached_layers(spectra, weights, profile_bytes))
         else:
             # Too large to keep: work on the rows within reach of these pixels.
             reach, rows = 2 * max(self._radii, default=0), X.row_indices

@@ -74,8 +74,8 @@ class Scene:
         self.nodata = None if nodata is None else float(nodata)
         self.mask = None if mask is None else check_class_map(mask, self.shape, "mask") > 0
         if np.ma.is_masked(cube):
-            masked = np.ma.getmaskarray(cube)
-            masked_pixels = masked[..., ~masked.all(axis=(0, 1))].any(axis=2)
+            masked = np.ma.getmaskarray(np.asanyarray(cube))
+            masked_pixels: Any = masked[..., ~masked.all(axis=(0, 1))].any(axis=2)
             self.mask = masked_pixels if self.mask is None else self.mask | masked_pixels
             if masked.all(axis=(0, 1)).any():
                 self.cube = np.where(masked, np.float32("nan"), self.cube)
