@@ -7,4 +7,4 @@ os.environ["MPLBACKEND"] = "Agg"
 
 collect_ignore = []
 if not find_spec("skorch"):
-    collect_ignore += ["sk_metaopt/cnn", "sk_metaopt/plotting/_architecture.py"]
+    collect_ignore += ["sk_metaopt/cnn"]

@@ -84,9 +84,7 @@ def test_racing_skips_folds_and_keeps_stopped_candidates_out_of_cv_results():
     assert search.cv_results_["params"] == list(np.array(search.trials_["params"])[complete])
 
 
-@pytest.mark.parametrize(
-    "settings", [{"racing": False}, {"cv": 2}, {"refit": lambda results: 0}], ids=str
-)
+@pytest.mark.parametrize("settings", [{"racing": False}, {"cv": 2}, {"refit": lambda results: 0}])
 def test_without_racing_every_candidate_completes(settings):
     assert set(tune(bowl, **settings).trials_["status"]) == {"complete"}
 
@@ -170,7 +168,7 @@ def test_each_prefix_is_fitted_and_applied_once_per_fold():
     grid = {"widen__times": [1, 2], "logisticregression__C": [0.001, 0.01, 0.1]}
     search = IOOASearchCV(make_pipeline(Widen(), LogisticRegression()), grid, cv=3, refit=False)
     search.fit(*load_iris(return_X_y=True))
-    assert CALLS == {"fit": 2 * 3, "transform": 2 * 3 * 2}  # noqa: SIM300
+    assert CALLS == {"fit": 2 * 3, "transform": 2 * 3 * 2}
 
 
 def test_prefixes_stay_within_working_memory():
