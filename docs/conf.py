@@ -9,4 +9,6 @@ autodoc_default_options = {"members": True}
 autodoc_default_options["exclude-members"] = ",".join(
     f"set_{method}_request" for method in ("fit", "score", "predict", "transform", "split")
 )
-napoleon_use_ivar = True
+# Types such as "ndarray of shape (n,)" are prose, not cross-references.
+napoleon_use_param = napoleon_use_rtype = False
+napoleon_custom_sections = [("Attributes", "params_style")]

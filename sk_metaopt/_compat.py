@@ -19,6 +19,7 @@ __all__ = [
     "Interval",
     "StrOptions",
     "fit_context",
+    "fitted_gamma",
     "keep_boosting_rounds",
     "named_scorers",
     "only_needs_predictions",
@@ -43,6 +44,11 @@ def only_needs_predictions(scorer: Any) -> bool:
 
 def keep_boosting_rounds(histogram_booster: Any, n_rounds: int) -> None:
     histogram_booster._predictors = histogram_booster._predictors[:n_rounds]
+
+
+def fitted_gamma(svc: Any) -> float:
+    """The number behind ``gamma="scale"``."""
+    return svc._gamma
 
 
 def root_callback_context(estimator: Any, max_subtasks: int) -> Any:

@@ -11,6 +11,8 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
+from sk_metaopt._compat import fitted_gamma
+
 _KERNEL_VALUES = 2**19
 _LOWEST_EXPONENT = -50  # smaller kernel values add nothing, and subnormal numbers are slow
 
@@ -40,16 +42,16 @@ def predict(model: Any, X: Any) -> np.ndarray:
 def _is_plain_rbf_svc(model: Any) -> bool:
     return (
         type(model) is SVC
+        and hasattr(model, "support_")  # if not, its own predict says that it is unfitted
         and model.kernel == "rbf"
         and not model.break_ties
-        and hasattr(model, "_gamma")  # the number behind gamma="scale"
         and not sparse.issparse(model.support_vectors_)
     )
 
 
 def _vote(svc: SVC, table: np.ndarray, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
     """The winning class of each row, and the rows for which rounding could change the winner."""
-    n_classes, gamma = len(svc.classes_), svc._gamma
+    n_classes, gamma = len(svc.classes_), fitted_gamma(svc)
     # scikit-learn negates libsvm's coefficients when there are two classes.
     sign = -1 if n_classes == 2 else 1
     coefficients = (sign * svc.dual_coef_).astype(dtype)

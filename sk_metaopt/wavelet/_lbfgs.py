@@ -1,7 +1,6 @@
 """L-BFGS in single precision.
 
-SciPy's L-BFGS-B works in double precision and supports bounds. On these small networks its own
-bookkeeping costs more than the loss and gradient do.
+The networks train in float32, and SciPy's L-BFGS-B works in double precision only.
 """
 
 from collections import deque
