@@ -87,11 +87,18 @@ def _read(path: Path, dataset: Any, max_bytes: float) -> Contents:
         window = ((start, min(start + step, rows)), (0, columns))
         cube[start : start + step] = np.moveaxis(dataset.read(bands, window=window), 0, -1)
 
+    wavelengths = _wavelengths(dataset, bands)
+    if header.get("wavelength", "").strip("{} ") and not wavelengths:
+        warnings.warn(
+            f"The wavelengths in the ENVI header of {path} are left out: they are not "
+            f"{len(bands)} numbers with commas between them.",
+            stacklevel=5,
+        )
     metadata = {
         "nodata": dataset.nodata,
         "mask": mask,
         "class_names": _class_names(dataset, header),
-        **_wavelengths(dataset, bands),
+        **wavelengths,
         **_georeferencing(dataset),
     }
     return Contents(cube, metadata)
@@ -124,6 +131,13 @@ def _check_envi_header(path: Path, header: dict[str, str], bands: int, itemsize:
         raise ValueError(f"The ENVI header of {path} must give the interleave as bsq, bil or bip.")
     if itemsize > 1 and header.get("byte_order", "0") not in ("0", "1"):
         raise ValueError(f"The ENVI header of {path} must give the byte order as 0 or 1.")
+    try:
+        float(header.get("data_ignore_value") or 0)
+    except ValueError:
+        raise ValueError(
+            f"The ENVI header of {path} must give the data ignore value as one plain number, "
+            f"not {header['data_ignore_value']!r}."
+        ) from None
     if header.get("file_compression", "0") != "0":
         raise ValueError(f"{path} is compressed. Unpack it, and set 'file compression = 0'.")
 

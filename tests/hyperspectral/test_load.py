@@ -143,6 +143,8 @@ def test_envi_metadata_is_kept(tmp_path):
         ("byte order = 0", "byte order = big", "byte order"),
         ("byte order = 0", "byte  order = 1", "odd spaces in 'byte  order'"),
         ("ENVI", "\ufeffENVI", "byte-order mark"),
+        ("byte order = 0", "byte order = 0\ndata ignore value = -9,999", "one plain number"),
+        ("byte order = 0", "byte order = 0\ndata ignore value = {-9999}", "one plain number"),
     ],
 )
 def test_an_envi_header_that_would_be_misread_is_refused(tmp_path, old, new, message):
@@ -150,6 +152,14 @@ def test_an_envi_header_that_would_be_misread_is_refused(tmp_path, old, new, mes
     header.write_text(header.read_text().replace(old, new), encoding="utf-8")
     with pytest.raises(ValueError, match=message):
         load_scene(header)
+
+
+def test_envi_wavelengths_that_cannot_be_read_are_reported(tmp_path):
+    header = write_envi(tmp_path, extra="wavelength = {0.4; 0.5; 0.6; 0.7; 0.8}\n")
+    with pytest.warns(UserWarning, match="not 5 numbers"):
+        scene = load_scene(header)
+    assert scene.wavelengths is None
+    assert_array_equal(scene.cube, CUBE)
 
 
 def test_an_indented_envi_header_keeps_its_meaning(tmp_path):
