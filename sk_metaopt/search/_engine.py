@@ -240,8 +240,8 @@ class Engine:
             trial.status,
             len(self._reported),
             len(self._reported) - self._improved_at,
-            leader and self._best_score,
-            leader and leader.candidate.params,
+            self._best_score if leader else None,
+            leader.candidate.params if leader else None,
             self._budget.elapsed,
         )
         answers = [callback(progress) for callback in self._callbacks]

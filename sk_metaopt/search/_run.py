@@ -111,7 +111,7 @@ class Run:
 
     def execute(self, parent_task: SklearnTask) -> None:
         search = self._search
-        planned = None if search.n_iter is None else min(search.n_iter, self._space.size)
+        planned = None if search.n_iter is None else int(min(search.n_iter, self._space.size))
         task = parent_task.start("search", max_subtasks=None if search.checkpoint else planned)
         n_announced = 0
 

@@ -41,7 +41,7 @@ class SubsetProposer(Proposer):
         pools = ThreadpoolController()
         while True:
             with pools.limit(limits=1, user_api="blas"):
-                offspring = self._next_round()
+                offspring: list[Candidate | None] = [*self._next_round()]
             for candidate in offspring or [self._random_candidate()]:
                 if candidate is None:
                     return
