@@ -14,7 +14,7 @@ from sk_metaopt._budget import Budget
 from sk_metaopt.optimizers import AskTell, Optimizer
 from sk_metaopt.search._race import Race
 from sk_metaopt.search._space import Candidate, Key, Space
-from sk_metaopt.search._surrogate import GaussianProcess
+from sk_metaopt.search._surrogate import GaussianProcess, as_merits
 from sk_metaopt.search._trial import Trial
 
 # Optimizers search [-_HALF_WIDTH, _HALF_WIDTH]. Several are drawn to zero, which in the unit cube
@@ -134,7 +134,8 @@ class ScreenedProposer(Proposer):
         order = _training_rows(estimates)
         positions = np.array([scored[row].candidate.position for row in order])
         shares = np.array([len(scored[row].results) / len(scored[row].scores) for row in order])
-        surrogate.fit(self._space.features(positions), estimates[order], shares, len(scored))
+        merits = as_merits(estimates, self.n_scouts)[order]
+        surrogate.fit(self._space.features(positions), merits, shares, len(scored))
 
         # Later rounds are larger, which keeps the cost of a candidate constant.
         n_chosen = 1 + len(trials) // 16

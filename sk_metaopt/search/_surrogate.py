@@ -11,6 +11,9 @@ from scipy.stats import rankdata
 _LENGTH_PRIOR = 0.5, 0.9
 _NOISE_PRIOR = 0.03, 1.2
 _SIGNAL_PRIOR = 1.0, 0.7
+_RANKED_TRIALS = 40
+# Gaps to the best score, in units of the median scout's.
+_NEGLIGIBLE_GAP, _WIDEST_GAP = 0.15, 3.0
 
 
 class GaussianProcess:
@@ -24,9 +27,9 @@ class GaussianProcess:
         self._log_settings = np.empty(0)
         self._tuned_at = 0
 
-    def fit(self, blocks: list[np.ndarray], scores: np.ndarray, shares: np.ndarray, n: int) -> None:
-        """Learn from ``scores``, each measured on a share of the folds, ``n`` trials into a run."""
-        targets = _warp(scores)
+    def fit(self, blocks: list[np.ndarray], merits: np.ndarray, shares: np.ndarray, n: int) -> None:
+        """Learn from ``merits``, each measured on a share of the folds, ``n`` trials into a run."""
+        targets = (merits - merits.mean()) / (merits.std() or 1.0)
         # A score from fewer folds is noisier.
         noise_weights = 0.25 + 0.75 * (1 - shares) / shares / max(1, 1 / shares.min() - 1)
         if n >= 1.3 * self._tuned_at:
@@ -115,7 +118,14 @@ class GaussianProcess:
         ).x
 
 
-def _warp(scores: np.ndarray) -> np.ndarray:
-    """Standardised ranks: a few disastrous scores must not flatten all the good ones."""
-    ranks = rankdata(np.nan_to_num(scores, nan=-np.inf))
-    return (ranks - ranks.mean()) / (ranks.std() or 1.0)
+def as_merits(scores: np.ndarray, n_scouts: int) -> np.ndarray:
+    """Rescale scores, given in the order of their trials, so that disasters flatten no good ones.
+
+    Ranks do that at first. Later they would magnify the tiny differences among the many trials
+    around the best one and hold the search there, so the logarithm of the gap takes over.
+    """
+    best = np.nanmax(scores)
+    span = best - np.median(np.nan_to_num(scores[:n_scouts], nan=np.nanmin(scores)))
+    if len(scores) < _RANKED_TRIALS or span <= 0:
+        return rankdata(np.nan_to_num(scores, nan=-np.inf))
+    return -np.log(np.fmin((best - scores) / span, _WIDEST_GAP) + _NEGLIGIBLE_GAP)
