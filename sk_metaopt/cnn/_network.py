@@ -59,6 +59,14 @@ class _FlattenChannelsLast(nn.Module):
         return maps.permute(0, 2, 3, 1).flatten(1)
 
 
+class _Float32Conv2d(nn.Conv2d):
+    """A convolution that stays in float32 under the CPU's mixed precision."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.float())
+
+
 def _hidden_modules(hidden: list) -> Iterator[nn.Module]:
     activation: list[nn.Module] = []
     for layer, before, after in hidden:
@@ -97,6 +105,9 @@ def _window_modules(
             # The same result. oneDNN's strided 1x1 kernel corrupts memory on few channels.
             yield nn.MaxPool2d(1, stride)
             stride = 1
-        yield nn.Conv2d(before[2], layer.maps, size, stride, padding, bias=False, device="meta")
+        # In bfloat16, oneDNN gives wrong gradients for an output one pixel wide, and is reported
+        # to give wrong values at a stride of 3.
+        kind = _Float32Conv2d if after[1] == 1 or stride > 2 else nn.Conv2d
+        yield kind(before[2], layer.maps, size, stride, padding, bias=False, device="meta")
     else:
         yield (nn.MaxPool2d if is_max else nn.AvgPool2d)(size, stride, padding)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.metrics import recall_score
 
-from sk_metaopt.cnn import CNNClassifier, IPEncoding
+from sk_metaopt.cnn import Architecture, CNNClassifier, Convolution, FullyConnected, IPEncoding
 
 torch = pytest.importorskip("torch", reason="needs the cnn extra")
 skorch = pytest.importorskip("skorch", reason="needs the cnn extra")
@@ -42,6 +42,21 @@ def test_any_position_trains_and_has_the_stated_size(seed, height, width, channe
     assert model.architecture_ == network
     assert sum(p.numel() for p in model.net_.module_.parameters()) == network.n_parameters
     assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(("size", "stride", "width"), [(3, 2, 1), (5, 4, 3), (8, 3, 2), (3, 1, 8)])
+def test_mixed_precision_keeps_the_gradients_of_narrow_images(size, stride, width):
+    X = np.random.default_rng(0).random((16, 14, width, 3))
+    layers = [Convolution(size, 16, stride), FullyConnected(2)]
+    model = CNNClassifier(Architecture(layers, X.shape[1:]), max_epochs=1, channels="last")
+    module = model.set_params(random_state=0).fit(X, [0, 1] * 8).net_.module_.cpu().eval()
+    filters = next(p for p in module.parameters() if p.ndim == 4)
+    gradients = []
+    for mixed in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
+            logits = module(torch.tensor(X, dtype=torch.float32))
+        gradients += torch.autograd.grad(logits[:, 0].sum(), filters)
+    assert (gradients[1] - gradients[0]).norm() < 0.2 * gradients[0].norm()
 
 
 @pytest.mark.parametrize("addresses", ["0.61 24.1", "4.12 0.63 24.1"])
