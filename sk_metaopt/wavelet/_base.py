@@ -181,7 +181,8 @@ class BaseWNN(OptimizerParamsMixin, BaseEstimator):
         X = self._check_rows(X)
         parts = (X[rows] for rows in row_blocks(*X.shape))
         dense = (part.toarray() if sparse.issparse(part) else part for part in parts)
-        return np.concatenate([self.network_.outputs(self._scaler.transform(x)) for x in dense])
+        inputs = map(self._scaler.transform, dense)
+        return np.concatenate([self.network_.outputs(x, np.float32) for x in inputs])
 
     def scale_inputs(self, X: Any) -> np.ndarray:
         """Return ``X`` as ``network_`` sees it: standardised, with its tails compressed.

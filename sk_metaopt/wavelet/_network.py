@@ -49,16 +49,22 @@ class WaveletNetwork:
     output_weights: np.ndarray = field(repr=False)
     output_bias: np.ndarray = field(repr=False)
 
-    def wavelons(self, inputs: ArrayLike) -> np.ndarray:
-        """Return the hidden layer's values, of shape (n_samples, n_wavelons)."""
+    def wavelons(self, inputs: ArrayLike, dtype: type = float) -> np.ndarray:
+        """Return the hidden layer's values in ``dtype``, of shape (n_samples, n_wavelons)."""
         dilations = np.copysign(np.maximum(np.abs(self.dilations), _LEAST_DILATION), self.dilations)
-        t = (np.asarray(inputs, dtype=float) @ self.weights - self.translations) / dilations
-        return get_wavelet(self.wavelet).value(t)
+        t = np.asarray(inputs, dtype=float) @ (self.weights / dilations)
+        t -= self.translations / dilations
+        return get_wavelet(self.wavelet).value(t.astype(dtype, copy=False))
 
-    def outputs(self, inputs: ArrayLike) -> np.ndarray:
-        """Return the read-out, before any sigmoid or softmax: (n_samples, n_outputs)."""
+    def outputs(self, inputs: ArrayLike, dtype: type = float) -> np.ndarray:
+        """Return the read-out, before any sigmoid or softmax: (n_samples, n_outputs).
+
+        The wavelet is evaluated in ``dtype``. The estimators train and predict with float32,
+        whose cosine is many times faster.
+        """
         inputs = np.asarray(inputs)
         outputs = np.empty((len(inputs), len(self.output_bias)))
         for rows in row_blocks(len(inputs), len(self.dilations)):
-            outputs[rows] = self.wavelons(inputs[rows]) @ self.output_weights + self.output_bias
+            wavelons = self.wavelons(inputs[rows], dtype).astype(float, copy=False)
+            outputs[rows] = wavelons @ self.output_weights + self.output_bias
         return outputs
