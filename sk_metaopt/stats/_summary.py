@@ -40,13 +40,16 @@ def summarize(results: Any, *, column: str = "value", greater_is_better: bool = 
     array([[1., 4.]])
     """
     samples = read_samples(results, column, greater_is_better)
-    rows = []
-    for cells in samples.values():
-        for sample, rank in zip(cells.values(), rankdata(mean_scores(cells)), strict=True):
-            feasible_rate = (sample.violations == 0).mean()
-            rows.append((*_describe(sample), rank, feasible_rate, sample.violations.mean()))
+    cells = [sample for row in samples.values() for sample in row.values()]
+    sizes = np.array([len(sample.values) for sample in cells])
+    rows = np.empty((len(cells), 7))
+    for size in np.unique(sizes):
+        alike = np.flatnonzero(sizes == size)
+        rows[alike] = _describe([cells[index] for index in alike])
+    ranks = rankdata([mean_scores(row) for row in samples.values()], axis=1)
+    rows = np.insert(rows, 5, ranks.ravel(), axis=1)
     columns = ["mean", "std", "median", "best", "worst", "rank", "feasible_rate", "violation"]
-    frame = cell_frame(rows, list(samples), list(cells), columns)
+    frame = cell_frame(rows, list(samples), list(next(iter(samples.values()))), columns)
     if greater_is_better:
         frame[["mean", "median", "best", "worst"]] *= -1
     if frame["std"].isna().any():
@@ -54,18 +57,23 @@ def summarize(results: Any, *, column: str = "value", greater_is_better: bool = 
     return frame if frame["violation"].any() else frame.drop(columns=columns[-2:])
 
 
-def _describe(sample: Sample) -> tuple[float, ...]:
-    order = np.lexsort((sample.values, sample.violations))
-    values, violations = sample.values[order], sample.violations[order]
+def _describe(samples: list[Sample]) -> np.ndarray:
+    """One row of figures for each of several samples of one size."""
+    values = np.array([sample.values for sample in samples])
+    violations = np.array([sample.violations for sample in samples])
+    order = np.lexsort((values, violations))
+    values, violations = (np.take_along_axis(part, order, 1).T for part in (values, violations))
     lower, upper = (len(values) - 1) // 2, len(values) // 2
-    median = values[lower] if violations[upper] else (values[lower] + values[upper]) / 2
-    # Scaled, because the squares of values such as 1e-200 underflow.
-    scale = abs(values).max() or 1.0
-    if len(values) == 1:
-        deviation = np.nan
-    else:
-        deviation = inf if scale == inf else scale * (values / scale).std(ddof=1)
-    return values.mean(), deviation, median, values[0], values[-1]
+    median = np.where(violations[upper], values[lower], (values[lower] + values[upper]) / 2)
+    deviation = np.full(len(samples), inf if len(values) > 1 else np.nan)
+    if len(values) > 1:
+        # Scaled, because the squares of values such as 1e-200 underflow.
+        scale = abs(values).max(axis=0)
+        finite = scale < inf
+        scale = np.where(scale > 0, scale, 1.0)[finite]
+        deviation[finite] = scale * (values[:, finite] / scale).std(axis=0, ddof=1)
+    feasibility = (violations == 0).mean(axis=0), violations.mean(axis=0)
+    return np.c_[values.mean(axis=0), deviation, median, values[0], values[-1], *feasibility]
 
 
 def success(history: Any, target: float = 1e-8, *, column: str = "error") -> Any:

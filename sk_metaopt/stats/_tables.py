@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -45,8 +46,8 @@ def check_runs(results: Any, columns: Sequence[str], *, gaps_allowed: bool = Fal
     if gaps_allowed:
         return
     for name in needed + [name for name in ("run", "violation") if name in present]:
-        gaps = results[results[name].isna()]
-        if len(gaps):
+        if results[name].hasnans:
+            gaps = results[results[name].isna()]
             first = gaps.iloc[0]
             if name == "error" and not np.isnan(first.get("value", np.nan)):
                 raise ValueError(
@@ -68,29 +69,32 @@ def read_samples(results: Any, column: str, greater_is_better: bool) -> dict[Any
     violations = np.zeros(len(results))
     if "violation" in results:
         violations = results["violation"].to_numpy(dtype=float)
-    runs = results["run"].to_numpy() if "run" in results else None
-    groups = results.groupby(["problem", "optimizer"], observed=True).indices
-    optimizers = list(results["optimizer"].unique())
-    samples: dict[Any, dict] = {}
-    for problem in results["problem"].unique():
-        samples[problem] = {}
-        for optimizer in optimizers:
-            if (problem, optimizer) not in groups:
-                raise ValueError(
-                    f"There is no run of {optimizer} on {problem}. Every optimizer needs runs on "
-                    "every problem: add them, or leave out that optimizer or problem."
-                )
-            rows = groups[problem, optimizer]
-            numbers = np.arange(len(rows)) if runs is None else runs[rows]
-            if len(set(numbers)) < len(rows):
-                raise ValueError(
-                    f"{optimizer} on {problem} has several rows for one run. Pass the results, "
-                    "not the history, and give the parts of a joined table their own names."
-                )
-            order = np.argsort(numbers)
-            rows = rows[order]
-            samples[problem][optimizer] = Sample(numbers[order], values[rows], violations[rows])
-    return samples
+    (rows, problems), (places, optimizers) = (
+        results[name].factorize() for name in ("problem", "optimizer")
+    )
+    problems, optimizers = list(problems), list(optimizers)
+    cells = rows * len(optimizers) + places
+    counts = np.bincount(cells, minlength=len(problems) * len(optimizers))
+    runs = np.asarray(results["run"] if "run" in results else results.groupby(cells).cumcount())
+    order = np.lexsort((runs, cells))
+    cells, runs, values, violations = (part[order] for part in (cells, runs, values, violations))
+
+    def name_of(cell: int) -> str:
+        return f"{optimizers[cell % len(optimizers)]} on {problems[cell // len(optimizers)]}"
+
+    if not counts.all():
+        raise ValueError(
+            f"There is no run of {name_of(int(counts.argmin()))}. Every optimizer needs runs on "
+            "every problem: add them, or leave out that optimizer or problem."
+        )
+    if (repeated := (cells[1:] == cells[:-1]) & (runs[1:] == runs[:-1])).any():
+        raise ValueError(
+            f"{name_of(cells[repeated.argmax()])} has several rows for one run. Pass the results, "
+            "not the history, and give the parts of a joined table their own names."
+        )
+    spans = starmap(slice, pairwise([0, *counts.cumsum().tolist()]))
+    samples = (Sample(runs[span], values[span], violations[span]) for span in spans)
+    return {problem: {name: next(samples) for name in optimizers} for problem in problems}
 
 
 def read_table(table: Any, column: str, greater_is_better: bool) -> Table:
@@ -126,9 +130,9 @@ def mean_scores(samples: dict[Any, Sample]) -> np.ndarray:
 
     That rank is the CEC 2017 rule: the share of feasible runs, then mean violation, then mean.
     """
-    means = rounded([sample.values.mean() for sample in samples.values()])
+    means = rounded([sample.values.sum() / len(sample.values) for sample in samples.values()])
     violations = [sample.violations for sample in samples.values()]
-    if not any(violation.any() for violation in violations):
+    if not np.concatenate(violations).any():
         return means
     infeasible_shares = [(violation > 0).mean() for violation in violations]
     return joint_ranks(infeasible_shares, rounded([v.mean() for v in violations]), means)
@@ -167,7 +171,7 @@ def check_alpha(alpha: float) -> None:
         raise ValueError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha!r}.")
 
 
-def cell_frame(rows: list, problems: list, optimizers: list, columns: list[str]) -> Any:
+def cell_frame(rows: Any, problems: list, optimizers: list, columns: list[str]) -> Any:
     """Index one row for each problem and optimizer, in an order that ``unstack`` keeps."""
     pandas = require("pandas", "benchmarks")
     levels = [pandas.CategoricalIndex(names, categories=names) for names in (problems, optimizers)]
