@@ -135,7 +135,9 @@ def tune_and_test(model, X, y, outer, inner, splits, candidates):
     truth, predictions, seconds = [], [], []
     for seed, (train, test) in enumerate(islice(outer.split(X, y), splits)):
         start = time.perf_counter()
-        search = IOOASearchCV(*MODELS[model], n_iter=candidates, cv=inner, random_state=seed)
+        search = IOOASearchCV(
+            *MODELS[model], n_iter=candidates, cv=inner, n_jobs=-1, random_state=seed
+        )
         predictions.append(search.fit(X[train], y[train]).predict(X[test]))
         seconds.append(time.perf_counter() - start)
         truth.append(y[test])

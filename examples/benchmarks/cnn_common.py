@@ -2,6 +2,8 @@
 
 from time import perf_counter
 
+from joblib import Parallel, delayed
+
 from sk_metaopt.cnn import Architecture, Convolution, FullyConnected, Pooling
 from sk_metaopt.datasets import fetch_fashion_mnist
 from sk_metaopt.optimizers import PSO
@@ -35,6 +37,11 @@ def fashion_mnist(folder):
     """X_train, y_train, X_test, y_test."""
     train, test = (fetch_fashion_mnist(part, folder=folder) for part in ("train", "test"))
     return train.images, train.target, test.images, test.target
+
+
+def run_all(function, jobs, n_processes):
+    """Yield ``function(*job)`` for each job. joblib divides the cores among the processes."""
+    return Parallel(n_processes, return_as="generator")(delayed(function)(*job) for job in jobs)
 
 
 def timed_fit(model, X, y):

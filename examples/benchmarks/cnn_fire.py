@@ -8,7 +8,7 @@ means over the successful folds (the paper's Eqs. 10 to 12).
 import argparse
 
 import numpy as np
-from cnn_common import timed_fit
+from cnn_common import run_all, timed_fit
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold
 from sklearn.svm import SVC
@@ -30,6 +30,7 @@ parser.add_argument("--folds", type=int, default=5)
 parser.add_argument("--size", type=int, default=64)
 parser.add_argument("--optimizer", default="cfgwo")
 parser.add_argument("--target", type=float, default=0.88)
+parser.add_argument("--processes", type=int, default=1, help="folds at a time")
 args = parser.parse_args()
 
 X, y = load_image_folder(args.folder, size=args.size, return_X_y=True)
@@ -38,8 +39,8 @@ histograms = colour_histograms(X)
 copies = np.unique(X.reshape(len(X), -1), axis=0, return_inverse=True)[1].ravel()
 folds = StratifiedGroupKFold(args.folds, shuffle=True, random_state=0)
 
-rows = []
-for fold, (train, test) in enumerate(folds.split(X, y, copies)):
+
+def run(train, test):
     search = SwarmArchitectureSearchCNN(args.optimizer, max_time=60 * args.minutes, random_state=0)
     seconds = timed_fit(search, X[train], y[train])
     score = balanced_accuracy_score(y[test], search.predict(X[test]))
@@ -47,8 +48,13 @@ for fold, (train, test) in enumerate(folds.split(X, y, copies)):
         SVC(class_weight="balanced"), {"C": [0.1, 1, 10, 100]}, scoring="balanced_accuracy"
     )
     peer = svc.fit(histograms[train], y[train]).score(histograms[test], y[test])
-    rows.append((score, peer, search.n_iter_, seconds))
-    print(f"fold {fold}: network {score:.3f}, colour-histogram SVC {peer:.3f}", flush=True)
+    return score, peer, search.n_iter_, seconds
+
+
+rows = []
+for row in run_all(run, folds.split(X, y, copies), args.processes):
+    rows.append(row)
+    print(f"fold {len(rows)}: network {row[0]:.3f}, colour-histogram SVC {row[1]:.3f}", flush=True)
 
 scores, peers, evaluations, durations = np.transpose(rows)
 success = scores >= args.target
