@@ -2,15 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterator
-from functools import cache
 from math import isfinite
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from threadpoolctl import ThreadpoolController
 
 from sk_metaopt._budget import Budget
+from sk_metaopt._threads import one_blas_thread
 from sk_metaopt.optimizers import AskTell, Optimizer
 from sk_metaopt.search._race import Race
 from sk_metaopt.search._space import Candidate, Key, Space
@@ -111,8 +109,7 @@ class ScreenedProposer(Proposer):
             while queue and queue[0].key in self._trials:
                 queue.popleft()
             if not queue:
-                # On matrices this small, threads cost more than they save.
-                with _thread_pools().limit(limits=1, user_api="blas"):
+                with one_blas_thread():
                     queue.extend(self._screen(optimizer, surrogate))
             candidate: Candidate | None = queue.popleft() if queue else None
             if candidate is None or candidate.key in self._trials:
@@ -182,8 +179,3 @@ def _training_rows(estimates: np.ndarray) -> np.ndarray:
 
 def _to_unit(points: np.ndarray) -> np.ndarray:
     return (points / _HALF_WIDTH + 1) / 2
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()

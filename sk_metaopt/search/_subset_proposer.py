@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
-from threadpoolctl import ThreadpoolController
 
+from sk_metaopt._threads import one_blas_thread
 from sk_metaopt.optimizers import AskTell
 from sk_metaopt.search._proposers import Proposer
 from sk_metaopt.search._space import Candidate
@@ -38,9 +38,8 @@ class SubsetProposer(Proposer):
 
     def __iter__(self) -> Iterator[Candidate | None]:
         yield from (start for start in self._starts() if start.key not in self._trials)
-        pools = ThreadpoolController()
         while True:
-            with pools.limit(limits=1, user_api="blas"):
+            with one_blas_thread():
                 offspring: list[Candidate | None] = [*self._next_round()]
             for candidate in offspring or [self._random_candidate()]:
                 if candidate is None:

@@ -1,7 +1,6 @@
 """What the classifier and the regressor share."""
 
 from contextlib import nullcontext
-from functools import cache
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -10,11 +9,11 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import ThreadpoolController
 
 from sk_metaopt._budget import Budget
 from sk_metaopt._compat import Interval, StrOptions
 from sk_metaopt._progress import ProgressBar
+from sk_metaopt._threads import one_blas_thread
 from sk_metaopt.optimizers import Optimizer, get_optimizer
 from sk_metaopt.optimizers._params import OptimizerParamsMixin
 from sk_metaopt.wavelet._blocks import row_blocks
@@ -38,8 +37,6 @@ _PAPER_WAVELONS = (4, 64)
 _MOST_SPARSE_CELLS = 10**8
 # Below this many cells, BLAS threads cost more than they give.
 _THREADED_CELLS = 10**6
-
-_thread_pools = cache(ThreadpoolController)
 
 
 class BaseWNN(OptimizerParamsMixin, BaseEstimator):
@@ -121,7 +118,7 @@ class BaseWNN(OptimizerParamsMixin, BaseEstimator):
         train = self._train_hybrid if self.method == "hybrid" else self._train_paper
         small = X.size < _THREADED_CELLS
         with (
-            _thread_pools().limit(limits=1, user_api="blas") if small else nullcontext(),
+            one_blas_thread() if small else nullcontext(),
             ProgressBar(type(self).__name__, self.verbose) as bar,
         ):
             train(data, optimizer, Monitor(budget, bar), rng)
