@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array, get_tags, indexable
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sk_metaopt._compat import Interval, fit_context
@@ -190,7 +191,10 @@ class MetaheuristicFeatureSelector(
 
     def get_metadata_routing(self) -> Any:
         """Where `fit` sends metadata: to the estimator, the scorer and the splitter."""
-        return self._search().get_metadata_routing()
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        mapping.add(caller="fit_transform", callee="fit")
+        router = MetadataRouter(owner=type(self).__name__)
+        return router.add(search=self._search(), method_mapping=mapping)
 
     def _checked(self, X: Any) -> Any:
         """Refuse here what would otherwise fail only the subsets that hold a bad column."""
