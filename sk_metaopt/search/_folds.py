@@ -101,7 +101,7 @@ class FoldEvaluator:
         model = self._unfitted_model(task)
         fit_params = take_method_params(self.X, self.fit_params, train)
         X_test, prefix = None, Prefix([], None, None)
-        if shares_prefixes(model, task.candidate.key):
+        if shares_prefixes(model, task.candidate.key, fit_params):
             prefix = self._fitted_prefix(model, task.candidate.key, task.fold, fit_params)
             name, last = model.steps[-1]
             fit_params = step_params(model, fit_params, name, "fit")

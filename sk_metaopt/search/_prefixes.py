@@ -2,7 +2,7 @@
 
 import pickle
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from threading import Lock
@@ -69,9 +69,9 @@ class PrefixCache:
         return PrefixCache, ()
 
 
-def shares_prefixes(estimator: Any, key: Key) -> bool:
+def shares_prefixes(estimator: Any, key: Key, fit_params: Collection[str] = ()) -> bool:
     """Whether fitting this estimator's steps one by one is sure to equal its own ``fit``."""
-    if type(estimator) is not Pipeline or estimator.transform_input is not None:
+    if type(estimator) is not Pipeline or _transforms_metadata(estimator, fit_params):
         return False
     steps = estimator.named_steps
     return (
@@ -80,6 +80,13 @@ def shares_prefixes(estimator: Any, key: Key) -> bool:
         and hasattr(estimator.steps[-1][1], "fit")
         and all(name.partition("__")[0] in steps for name, _ in key)
     )
+
+
+def _transforms_metadata(pipeline: Pipeline, fit_params: Collection[str]) -> bool:
+    if pipeline.transform_input != ("X_val",):
+        return bool(pipeline.transform_input)
+    # The default from scikit-learn 1.10. Validation rows may be passed under any alias.
+    return any(not name.endswith("sample_weight") for name in fit_params)
 
 
 def prefix_keys(pipeline: Pipeline, key: Key) -> list[tuple[int, Key]]:

@@ -11,7 +11,7 @@ from scipy.stats import loguniform, uniform
 from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import load_iris, make_classification
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
     GridSearchCV,
@@ -156,6 +156,7 @@ class Widen(TransformerMixin, BaseEstimator):
 
     def fit(self, X, y=None):
         CALLS["fit"] += 1
+        self.fitted_ = True
         return self
 
     def transform(self, X):
@@ -209,3 +210,18 @@ def test_one_bar_shows_what_is_done_the_time_left_and_the_best_score(capsys):
     assert f"<00:00, 12 candidates, best {search.best_score_:.4g}" in shown
     tune(bowl, n_iter=3)
     assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.skipif(
+    not make_pipeline(Widen()).transform_input, reason="the default from scikit-learn 1.10"
+)
+def test_validation_rows_still_pass_through_the_prefix():
+    X, y = load_iris(return_X_y=True)
+    with config_context(enable_metadata_routing=True):
+        booster = HistGradientBoostingClassifier(max_iter=5, early_stopping=True, random_state=0)
+        pipeline = make_pipeline(Widen(times=2), booster.set_fit_request(X_val=True, y_val=True))
+        ours, theirs = (
+            kind(pipeline, {"widen__shift": [0, 9]}).fit(X, y, X_val=X[::5], y_val=y[::5])
+            for kind in (IOOASearchCV, GridSearchCV)
+        )
+    assert list(ours.cv_results_["mean_test_score"]) == list(theirs.cv_results_["mean_test_score"])
