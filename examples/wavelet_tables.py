@@ -38,9 +38,20 @@ TRAINED_ON, HELD_OUT = "trained-on rows", "cross-validation"
 
 
 def read(path):
-    table = pd.read_csv(path)
+    table = pd.read_csv(path, skipinitialspace=True, index_col=False).dropna(how="all")
+    if table.shape[1] < 2 or pd.to_numeric(table.columns[:-1], errors="coerce").notna().any():
+        raise ValueError(f"{path} must start with a row of column names, with commas between them.")
     if table.isna().any(axis=None):
         raise ValueError(f"{path} has missing values.")
+    for name, text in table.iloc[:, :-1].select_dtypes(exclude=["number", "bool"]).items():
+        if text.str.contains(r"^\W*\d").mean() > 0.5:
+            raise ValueError(f"{path}: column {name!r} mixes numbers with other text.")
+    counts = table.iloc[:, -1].value_counts()
+    if len(counts) < 2 or counts.min() < 5:
+        raise ValueError(
+            f"{path}: the last column must hold two or more labels, each on at least 5 rows. "
+            f"The rarest are {counts.tail(3).to_dict()}."
+        )
     X = pd.get_dummies(table.iloc[:, :-1], drop_first=True).to_numpy(float)
     return X, np.unique(table.iloc[:, -1], return_inverse=True)[1]
 

@@ -30,3 +30,19 @@ def test_prints_both_protocols_for_a_folder_of_csv_files(tmp_path, monkeypatch, 
     accuracies = [float(cell) for cell in printed.splitlines()[-1].split()[1:]]
     assert len(accuracies) == 14
     assert min(accuracies) > 80
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (",", ";", "commas"),
+        ("size,label\n", "", "column names"),
+        ("3.5,", "3.5 cm,", "mixes numbers"),
+        ("3.5,b", "3.5,B", "'B': 1"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused(tmp_path, old, new, message):
+    text = "size,label\n" + "".join(f"{i}.5,{'ab'[i % 2]}\n" for i in range(12))
+    (tmp_path / "toy.csv").write_text(text.replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        runpy.run_path(SCRIPT)["read"](tmp_path / "toy.csv")
