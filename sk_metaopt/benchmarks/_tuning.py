@@ -103,7 +103,9 @@ class TuningProblem:
 
 
 def tune(problem: TuningProblem, optimizer: Optimizer, limits: dict[str, Any], seed: int) -> Record:
-    from sk_metaopt.search import MetaheuristicSearchCV  # the suites do not need its imports
+    # Imported here, since the suites do not need the search.
+    from sk_metaopt.search import MetaheuristicSearchCV
+    from sk_metaopt.search._seeding import unseeded_parameters
 
     rows = []
 
@@ -113,9 +115,10 @@ def tune(problem: TuningProblem, optimizer: Optimizer, limits: dict[str, Any], s
             rows.append((count, count, progress.elapsed, -progress.best_score, 0))
 
     splitter = problem._splitter(seed)
+    seeds = dict.fromkeys(unseeded_parameters(problem.estimator), seed)
     settings: dict[str, Any] = {"racing": False, "surrogate": None, **problem.search_params}
     search = MetaheuristicSearchCV(
-        _seeded(problem.estimator, seed),
+        clone(problem.estimator).set_params(**seeds),
         problem.param_distributions,
         optimizer=optimizer,
         n_iter=limits.get("max_evals", None if limits else DEFAULT_CANDIDATES),
@@ -141,13 +144,3 @@ def tune(problem: TuningProblem, optimizer: Optimizer, limits: dict[str, Any], s
         "solution": repr(outcome["estimator"][0].best_params_),
         "test_score": float(outcome["test_score"][0]),
     }
-
-
-def _seeded(estimator: Any, seed: int) -> Any:
-    """Tie the estimator's own randomness to the run, wherever the user has left it open."""
-    unseeded = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
-    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))

@@ -106,7 +106,7 @@ class AskTell:
             len(box.lower), self.budget.max_evals
         )
         self.context = Context(
-            _generator(random_state), box.lower, box.upper, int(size), box.x0[:size], box.lower
+            as_generator(random_state), box.lower, box.upper, int(size), box.x0[:size], box.lower
         )
         self.population: Population | None = None
         self.done = False
@@ -318,7 +318,7 @@ def _count(value: Any, name: str) -> int | None:
     return int(float(value))
 
 
-def _generator(random_state: Any) -> np.random.Generator:
+def as_generator(random_state: Any) -> np.random.Generator:
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31 - 1)
     if isinstance(random_state, Integral) and random_state < 0:

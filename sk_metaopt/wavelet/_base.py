@@ -15,6 +15,7 @@ from sk_metaopt._compat import Interval, StrOptions
 from sk_metaopt._progress import ProgressBar
 from sk_metaopt._threads import one_blas_thread
 from sk_metaopt.optimizers import Optimizer, get_optimizer
+from sk_metaopt.optimizers._ask_tell import as_generator
 from sk_metaopt.optimizers._params import OptimizerParamsMixin
 from sk_metaopt.wavelet._blocks import row_blocks
 from sk_metaopt.wavelet._hidden_layer import BOUNDS, HiddenLayerSearch
@@ -104,10 +105,7 @@ class BaseWNN(OptimizerParamsMixin, BaseEstimator):
     ) -> None:
         """Fit the network to distinct rows."""
         optimizer = get_optimizer(self.optimizer)
-        seed = self.random_state
-        if isinstance(seed, np.random.RandomState):
-            seed = seed.randint(2**31 - 1)
-        rng = np.random.default_rng(seed)
+        rng = as_generator(self.random_state)
         self._scaler = InputScaler(X)
         order = rng.permutation(len(X))
         data = TrainingSet(
