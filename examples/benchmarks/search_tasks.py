@@ -1,4 +1,4 @@
-"""The tuning tasks that search_race.py runs: real data, with spaces as users write them.
+"""The small tasks that search_race.py runs: real data, with spaces as users write them.
 
 Tables are CSV files with a header and the label last, in ``<data folder>/tabular``. The text task
 reads the files of Debian's ``fortunes`` package. Training sets and ensembles are small, so that a
@@ -56,7 +56,8 @@ class Task:
     scoring: str
     n_folds: int
     train_size: int | float = 0.75
-    kept_aside: bool = False
+    # The time that the peers get. On a small task it buys about 40 random candidates.
+    seconds: float = 60
     # The cheap end of each parameter that drives cost: FLAML asks for it, and starts there.
     low_cost: dict = field(default_factory=dict)
     # The number of rounds, for a booster that has early stopping of its own.
@@ -79,20 +80,6 @@ class Task:
 
     def model(self, params):
         return clone(self.estimator).set_params(**clone(params, safe=False))
-
-    def to_json(self, params):
-        """Write listed values, which may be any object, as their repr."""
-        return {
-            name: repr(value) if self._listed(name) else np.asarray(value).item()
-            for name, value in params.items()
-        }
-
-    def from_json(self, params):
-        return {name: self._listed(name).get(value, value) for name, value in params.items()}
-
-    def _listed(self, name):
-        lists = [branch[name] for branch in self.branches if isinstance(branch.get(name), list)]
-        return {repr(value): value for values in lists for value in values}
 
 
 def bundled(loader):
@@ -160,6 +147,7 @@ TASKS = {
         },
         "neg_log_loss",
         n_folds=10,
+        seconds=3.1,
     ),
     "svc-vehicle": Task(
         table("vehicle"),
@@ -167,6 +155,7 @@ TASKS = {
         {"svc__C": loguniform(1e-2, 1e4), "svc__gamma": loguniform(1e-5, 10)},
         "accuracy",
         n_folds=5,
+        seconds=2.5,
     ),
     "pca-svc-digits": Task(
         bundled(load_digits),
@@ -176,6 +165,7 @@ TASKS = {
         n_folds=5,
         train_size=700,
         low_cost={"pca__n_components": 5},
+        seconds=5.1,
     ),
     "boosting-adult": Task(
         table("adult_sample", as_frame=True),
@@ -191,6 +181,7 @@ TASKS = {
         n_folds=3,
         train_size=2000,
         low_cost={"boost__max_iter": 10, "boost__max_leaf_nodes": 4},
+        seconds=7.9,
     ),
     "forest-diabetes": Task(
         bundled(load_diabetes),
@@ -205,8 +196,9 @@ TASKS = {
         "r2",
         n_folds=5,
         low_cost={"n_estimators": 10},
+        seconds=5.8,
     ),
-    "mlp-sonar": Task(table("sonar"), MLP_PIPELINE, MLP_SPACE, "roc_auc", n_folds=5),
+    "mlp-sonar": Task(table("sonar"), MLP_PIPELINE, MLP_SPACE, "roc_auc", n_folds=5, seconds=4.6),
     "knn-phoneme": Task(
         table("phoneme"),
         named(scale=StandardScaler(), knn=KNeighborsClassifier()),
@@ -218,6 +210,7 @@ TASKS = {
         },
         "roc_auc",
         n_folds=5,
+        seconds=3.3,
     ),
     "ridge-california": Task(
         table("california_housing", as_frame=True),
@@ -238,6 +231,7 @@ TASKS = {
         n_folds=3,
         train_size=18000,
         low_cost={"columns__pipeline__splinetransformer__n_knots": 2},
+        seconds=4.8,
     ),
     "text-fortunes": Task(
         fortunes,
@@ -253,6 +247,7 @@ TASKS = {
         "accuracy",
         n_folds=3,
         train_size=1200,
+        seconds=5.8,
     ),
     "choice-spambase": Task(
         table("spambase"),
@@ -283,6 +278,7 @@ TASKS = {
         "roc_auc",
         n_folds=5,
         train_size=1500,
+        seconds=3.0,
     ),
     "boosting-wine": Task(
         table("wine_quality"),
@@ -304,8 +300,8 @@ TASKS = {
         "r2",
         n_folds=3,
         train_size=1200,
-        kept_aside=True,
         low_cost={"n_estimators": 10, "max_leaf_nodes": 4},
+        seconds=7.1,
     ),
     "select-svc-spambase": Task(
         table("spambase"),
@@ -319,10 +315,10 @@ TASKS = {
         "f1",
         n_folds=5,
         train_size=1200,
-        kept_aside=True,
         low_cost={"select__percentile": 10},
+        seconds=6.6,
     ),
     "mlp-vehicle": Task(
-        table("vehicle"), MLP_PIPELINE, MLP_SPACE, "accuracy", n_folds=3, kept_aside=True
+        table("vehicle"), MLP_PIPELINE, MLP_SPACE, "accuracy", n_folds=3, seconds=5.1
     ),
 }
