@@ -40,6 +40,8 @@ from sk_metaopt.search._schedulers.exhaustive import Exhaustive
 from sk_metaopt.search._schedulers.fold_race import FoldRace
 from sk_metaopt.search._schedulers.frugal_race import FrugalRace
 from sk_metaopt.search._schedulers.lanes import Lanes
+from sk_metaopt.search._schedulers.pace import Pace
+from sk_metaopt.search._schedulers.paced_race import PacedRace
 from sk_metaopt.search._schedulers.previews import Previews
 from sk_metaopt.search._schedulers.trade_offs import standings_for
 from sk_metaopt.search._spaces.base import Space
@@ -226,16 +228,19 @@ class Run:
             costs = Costs(self.roster, plan.space, n_folds, size, plan.preview_share)
             baseline = problem.space.encode({})
             proposer.starts, proposer.weights = plan.starts(problem, baseline), costs.weights
-            previews = Previews(self.standings) if plan.preview_folds else None
-            metric = problem.goal.preferred
-            race = partial(
-                FrugalRace, costs=costs, previews=previews, baseline=baseline, metric=metric
-            )
+            frugal = {"costs": costs, "baseline": baseline, "metric": problem.goal.preferred}
+            if plan.sketches:
+                pace = Pace(plan.sketches, self.roster, costs, problem.goal)
+                proposer.pinned = pace.pinned
+                race = partial(PacedRace, pace=pace, previews=None, **frugal)
+            else:
+                previews = Previews(self.standings) if plan.preview_folds else None
+                race = partial(FrugalRace, previews=previews, **frugal)
         return race(
             self.roster,
             self.standings,
             problem.goal.score,
-            proposer,
+            candidates=proposer,
             fold_order=fold_order,
             n_lanes=options.batch_size or n_lanes,
             n_scouts=proposer.n_scouts,

@@ -1,6 +1,7 @@
 """Which ways of saving time a search may use."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,17 +12,23 @@ from sk_metaopt._compat import has_callbacks, only_needs_predictions, takes_prob
 from sk_metaopt.search._checkpoints.records import Folds
 from sk_metaopt.search._engine.trial import Candidate
 from sk_metaopt.search._evaluators.parts import parts_of
+from sk_metaopt.search._growth import size_parameter
 from sk_metaopt.search._models import informed_starts
 from sk_metaopt.search._schedulers.previews import subsample
 from sk_metaopt.search._spaces.base import Space
 from sk_metaopt.search._spaces.parameters import ParameterSpace
 from sk_metaopt.search._spaces.sized import SizedSpace
+from sk_metaopt.search._spaces.sketches import Sketches
 
 if TYPE_CHECKING:
     from sk_metaopt.search._run import Options, Problem
 
 # Under a time limit alone, a grid of this many cells is expected to be tried whole.
 _SMALL_GRID = 100
+# From this many training rows on, a candidate is first tried by a quicker fit.
+_LARGE_FOLD = 4000
+_PREVIEW_ROWS, _MOST_SKETCH_ROWS = (1000, 20_000), 70_000
+_FEWEST_TO_SKETCH = 8
 
 
 @dataclass
@@ -32,6 +39,7 @@ class Savings:
     is_informed: bool = False
     preview_folds: Folds = ()
     preview_share: float = 1.0
+    sketches: Sketches | None = None
 
     def starts(self, problem: Problem, baseline: Candidate | None) -> list[Candidate]:
         assert isinstance(problem.space, ParameterSpace)
@@ -62,9 +70,32 @@ def plan_savings(problem: Problem, options: Options, folds: Folds, is_watched: b
     if can_stand_in and is_large and not (is_watched or options.return_train_score):
         sized = SizedSpace(space, problem.estimator, problem.params)
         plan.space = sized if sized.has_sizes() else space
-    if plan.racing and (preview := subsample(folds[0], lambda: _classes(problem))):
-        plan.preview_folds, plan.preview_share = [preview], len(preview[0]) / len(folds[0][0])
+    n_train = len(folds[0][0])
+    if not plan.racing or n_train < _LARGE_FOLD:
+        return plan
+    if isinstance(plan.space, SizedSpace) and (options.n_iter or inf) >= _FEWEST_TO_SKETCH:
+        plan.sketches = _sketches(problem, space, plan.space)
+    # A sketch is quick anyway, and a booster's best settings change with the number of rows.
+    n_rows = _MOST_SKETCH_ROWS if plan.sketches else int(np.clip(n_train / 10, *_PREVIEW_ROWS))
+    preview = folds[0]
+    if n_train >= 2 * n_rows:
+        preview = subsample(preview, n_rows, _classes(problem))
+    plan.preview_folds, plan.preview_share = [preview], len(preview[0]) / n_train
     return plan
+
+
+def _sketches(problem: Problem, space: ParameterSpace, sized: SizedSpace) -> Sketches | None:
+    """Sketches can be compared only with each other, so every candidate must have one."""
+    if len(space.branches) > 1 or any(hasattr(one, "predict") for one in space.objects()):
+        return None
+    positions = np.linspace(0, 1, 9)[:, None].repeat(space.n_dimensions, axis=1)
+    found = {
+        size_parameter(problem.estimator, space.decode(one).params, problem.params, growing=True)
+        for one in positions
+    }
+    if len(found) > 1 or not (size := found.pop()):
+        return None
+    return Sketches(space, sized, *size, problem.estimator)
 
 
 def _classes(problem: Problem) -> np.ndarray | None:

@@ -124,7 +124,8 @@ class Recall:
             (fold, _, kind), result = name.partition("/"), as_result(record)
             if fold in folds and result.test is not None and not result.error:
                 sizes = tuple(point[0] for point in result.curve or ())
-                effort = Effort(kind == "preview", sizes, kind == "growth", self.checkpoint.metric)
+                is_preview, grows = kind in ("preview", "sketch"), kind in ("growth", "sketch")
+                effort = Effort(is_preview, sizes, grows, self.checkpoint.metric)
                 yield Step(candidate, folds.index(fold), effort if kind else None), result
 
     def _repeats(self, step: Step, result: Result) -> bool:

@@ -19,6 +19,8 @@ class Sizes:
 
     name: str
     ladder: tuple[int, ...]
+    # It is only to be compared with others, by a quick fit that is not one of the space.
+    is_sketch: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,7 +39,7 @@ class CurveEvaluator(FoldEvaluator):
 
     def _cuts(self, fit: Fit, fold: int, sizes: Sequence[int], fit_time: float) -> list[Result]:
         """The results of a fitted ensemble at each of ``sizes``, in descending order."""
-        ensemble = fit.model.steps[-1][1] if is_pipeline(fit.model) else fit.model
+        ensemble = _last_step(fit.model)
         family, results = family_of(ensemble), []
         assert family
         for size in sizes:
@@ -58,17 +58,18 @@ class CurveEvaluator(FoldEvaluator):
 
     def _curve(self, fit: Fit, fold: int, effort: Effort) -> Result:
         """One fit, scored at several sizes."""
-        family, sizes = family_of(fit.learner), effort.sizes
-        alone = fit.learner is fit.model or fit.X_test is not None
-        if family and alone and (effort.grows or family.has_stand_ins):
+        ensemble, sizes = _last_step(fit.model), effort.sizes
+        family = family_of(ensemble)
+        assert family
+        if effort.is_preview:
+            family.hasten(ensemble)
+        alone = fit.learner is ensemble and (ensemble is fit.model or fit.X_test is not None)
+        if alone and (effort.grows or effort.seconds < inf or family.has_stand_ins):
             points = self._grown(fit, fold, effort, family)
             sizes = sizes[: len(points)]
             if family.has_stand_ins and not self._stand_ins_hold(fit, fold, points[-1]):
                 points = self._cuts(fit, fold, sizes[::-1], points[-1].fit_time)[::-1]
         else:
-            ensemble = fit.model.steps[-1][1] if is_pipeline(fit.model) else fit.model
-            family = family_of(ensemble)
-            assert family
             ensemble.set_params(**{family.parameter: sizes[-1]})
             points = self._cuts(fit, fold, sizes[::-1], self._fit(fit, fold))[::-1]
         curve = [[size, one.test, one.fit_time] for size, one in zip(sizes, points, strict=True)]
@@ -78,6 +79,7 @@ class CurveEvaluator(FoldEvaluator):
         train, test = self.folds[fold]
         X_test = self._rows(fit.model, test, train) if fit.X_test is None else fit.X_test
         points: list[Result] = []
+        scores: list[float] = []
         started, scoring = perf_counter(), 0.0
 
         def watch(size: int, model: Any) -> bool:
@@ -89,7 +91,7 @@ class CurveEvaluator(FoldEvaluator):
                 point.test = self._score(model, X_test, test, point)
             point.score_time = perf_counter() - now
             scoring += point.score_time
-            scores = [_steering(one.test, effort.metric) for one in points]
+            scores.append(_steering(point.test, effort.metric))
             return effort.has_grown_enough(scores, perf_counter() - started)
 
         family.grow(Growth(fit.learner, fit.X, fit.y, fit.params, X_test, effort.sizes, watch))
@@ -110,6 +112,10 @@ class CurveEvaluator(FoldEvaluator):
                 return False
             self._checked_stand_ins.add(kind)
         return True
+
+
+def _last_step(model: Any) -> Any:
+    return model.steps[-1][1] if is_pipeline(model) else model
 
 
 def _steering(scores: Scores | None, metric: str | None) -> float:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Number
 from time import perf_counter
 from traceback import format_exc
@@ -27,7 +27,7 @@ from sk_metaopt._compat import (
 from sk_metaopt._interrupt import fit_interruptibly
 from sk_metaopt.search._callbacks import SklearnTask
 from sk_metaopt.search._engine.fits import Job
-from sk_metaopt.search._engine.trial import Candidate, Key, Result, Scores, Step
+from sk_metaopt.search._engine.trial import Candidate, Key, Result, Scores
 from sk_metaopt.search._evaluators.cache import FoldCache, memory_limit
 from sk_metaopt.search._evaluators.effort import Effort
 from sk_metaopt.search._evaluators.parts import own_copy, parts_of
@@ -102,7 +102,7 @@ class FoldEvaluator:
         step = job.steps[0]
         candidate, fold = step.candidate, step.fold
         effort = step.resource if isinstance(step.resource, Effort) else Effort()
-        if effort.is_preview:
+        if effort.is_preview and fold < len(self.folds) - 1:
             return [self._preview(job)]
         fit = self._prepare(job)
         draws = not only_needs_predictions(self.scorer)
@@ -123,7 +123,7 @@ class FoldEvaluator:
 
     def _preview(self, job: Job) -> Result:
         """The result on the last of ``folds``, a subsample. Failing there is no failure."""
-        [result] = self.run(Job([Step(job.steps[0].candidate, len(self.folds) - 1)], job.context))
+        [result] = self.run(Job([replace(job.steps[0], fold=len(self.folds) - 1)], job.context))
         return Result(fit_time=result.fit_time) if result.error else result
 
     def _prepare(self, job: Job) -> Fit:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from math import ceil, log
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 
 # Given a size and a model of that size, says whether to stop growing.
 type Watcher = Callable[[int, Any], bool]
+SKETCH_RATE = 0.2
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Ensemble:
     parameter = "n_estimators"
     # From each size that is scored to the next, and the least that says something.
     step, smallest = 1.4, 10
+    # Whether it has a learning rate.
+    learns = True
     # Whether watching is given stand-ins, which cost little, and not the model itself.
     has_stand_ins = False
     # Parameters that break the rule unless they have one of these values.
@@ -40,12 +44,28 @@ class Ensemble:
         rules = self.only_with | (self.grows_only_with if growing else {})
         return all(settings.get(name) in allowed for name, allowed in rules.items())
 
+    def ladder(self, low: float, high: float) -> np.ndarray:
+        return np.geomspace(low, high, 1 + ceil(log(high / low, self.step)))
+
     def cut(self, model: Any, size: int) -> None:
         """Make a fitted model predict as its first ``size`` members do. It may not grow back."""
         raise NotImplementedError
 
     def grow(self, growth: Growth) -> None:
         raise NotImplementedError
+
+    def hasten(self, model: Any) -> None:
+        """Set an unfitted model up for a sketch."""
+        if self.learns:
+            model.set_params(learning_rate=SKETCH_RATE)
+
+    def outlook(self, sizes: Sequence[int], scores: np.ndarray, most: int) -> float:
+        """The best score up to the size ``most``, judged from a sketch."""
+        if scores.argmax() < len(scores) - 1:
+            return float(scores.max())
+        n_steps = min(np.log(most / sizes[-1]) / np.log(sizes[-1] / sizes[-2]), 3)
+        # Each step is taken to gain six tenths of the last.
+        return float(scores[-1] + (scores[-1] - scores[-2]) * 1.5 * (1 - 0.6**n_steps))
 
 
 def stand_in(model: Any, classes: Any, output: np.ndarray) -> Any:

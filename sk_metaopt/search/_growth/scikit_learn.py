@@ -1,7 +1,10 @@
 """scikit-learn's forests and boosters, which grow by warm starts."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from sk_metaopt._compat import has_stopped_early, keep_boosting_rounds
 from sk_metaopt.search._growth.base import Ensemble, Growth
@@ -30,6 +33,12 @@ class _WarmStarted(Ensemble):
 
 class Forest(_WarmStarted):
     step, smallest = 2.0, 8
+    learns = False
+
+    def outlook(self, sizes: Sequence[int], scores: np.ndarray, most: int) -> float:
+        # The error of an average falls with one over the number of its members.
+        slope = (scores[-1] - scores[0]) / (1 / sizes[0] - 1 / sizes[-1])
+        return float(scores[-1] + slope * (1 / sizes[-1] - 1 / most))
 
 
 class Boosting(_WarmStarted):

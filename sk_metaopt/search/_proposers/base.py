@@ -36,6 +36,8 @@ class Proposer:
         # Candidates to try first, and what the promise of any other is worth at its cost.
         self.starts: Sequence[Candidate] = ()
         self.weights: Callable[[np.ndarray], np.ndarray] = lambda positions: np.ones(len(positions))
+        # Where positions would really be tried.
+        self.pinned: Callable[[np.ndarray], np.ndarray] = lambda positions: positions
         # Several optimizers are drawn to zero, which in the unit cube would be a corner.
         self._bounds = np.full((space.n_dimensions, 2), [-1.0, 1.0])
         self._sweep = iter(space) if isfinite(space.size) else iter(())

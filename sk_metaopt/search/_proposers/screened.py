@@ -109,7 +109,7 @@ class ScreenedProposer(Proposer):
         )
         offspring = []
         while not run.done:
-            offspring.append(to_unit(run.ask()))
+            offspring.append(self.pinned(to_unit(run.ask())))
             run.tell(
                 -surrogate.promise(self._features(offspring[-1]))
                 * self._nearness(offspring[-1], ranked[0])

@@ -30,11 +30,17 @@ class Costs:
             n_workers,
         )
         self._preview_ratio = preview_share**-_GROWTH_WITH_ROWS
-        self._n_rounds = -(-n_folds // n_workers)
+        self.n_rounds = -(-n_folds // n_workers)
+        # The other folds wait for the first, on which an ensemble finds its size.
+        self.n_growth_rounds = 1 + -(-(n_folds - 1) // n_workers)
+        self.preview_scale = 1 / preview_share
         self._dearest = 0.0
         self._has_previews = preview_share < 1
         self._ratios: list[float] = []
-        self.matter = roster.budget.max_time is not None
+
+    @property
+    def matter(self) -> bool:
+        return self._roster.budget.max_time is not None
 
     def learn(self, trial: Trial) -> None:
         self._dearest = max(self._dearest, self.of(trial))
@@ -49,7 +55,20 @@ class Costs:
         return trial.preview.seconds * self._preview_ratio if trial.preview else 0.0
 
     def to_finish(self, trial: Trial) -> float:
-        return self.of(trial) * -(-len(trial.folds_left) // self._n_workers)
+        return self.of(trial) * self._rounds_left(trial)
+
+    def of_all_folds(self, trial: Trial) -> float:
+        return self.of(trial) * self.n_rounds
+
+    def share_of_rest(self, n_rounds: int) -> float:
+        """An equal part of the time that is left, less a margin for scoring."""
+        return 0.95 * self._roster.budget.time_left / max(n_rounds, 1)
+
+    def for_each_fold_left(self, trial: Trial) -> float:
+        return self.share_of_rest(self._rounds_left(trial))
+
+    def _rounds_left(self, trial: Trial) -> int:
+        return -(-len(trial.folds_left) // self._n_workers)
 
     def can_finish(self, trial: Trial) -> bool:
         return not self.matter or self.to_finish(trial) < self._roster.budget.time_left
@@ -62,7 +81,7 @@ class Costs:
         assert budget.max_time
         # No candidate may take all the time, and the first is to be complete early.
         seconds = min(0.9 * budget.time_left, (0.35 if is_first else 0.5) * budget.max_time)
-        return seconds / self._n_rounds / (1 + (self._n_workers >= self._n_folds))
+        return seconds / self.n_growth_rounds
 
     def can_afford(self, candidate: Candidate) -> bool:
         """Whether an untried candidate may yet run on every fold."""
@@ -94,4 +113,4 @@ class Costs:
         seconds = np.exp(
             logs.mean() + (np.hstack(self._space.features(positions)) - centre) @ slopes
         )
-        return seconds * self._n_rounds / max(self._roster.budget.time_left, 1e-9)
+        return seconds * self.n_rounds / max(self._roster.budget.time_left, 1e-9)

@@ -45,29 +45,22 @@ class FrugalRace(FoldRace):
     def _affordable(self, candidates: Iterator[Candidate | None]) -> Iterator[Candidate | None]:
         roster, n_passed_over = self._roster, 0
         for candidate in candidates:
-            is_due = not (candidate and self._standings.leader) or roster.next_recalled
-            if (
-                is_due
-                or not candidate
-                or candidate.key in roster.required
-                or self._costs.can_afford(candidate)
-            ):
+            if not candidate or self._is_due(candidate):
                 n_passed_over = 0
                 yield candidate
             elif (n_passed_over := n_passed_over + 1) > _MOST_PASSED_OVER:
                 roster.end_reason = "max_time"
                 return
 
+    def _is_due(self, candidate: Candidate) -> bool:
+        roster = self._roster
+        is_owed = roster.next_recalled or candidate.key in roster.required
+        return bool(is_owed or not self._standings.leader or self._costs.can_afford(candidate))
+
     def _start(self, candidate: Candidate, is_scout: bool) -> Trial:
         trial = super()._start(candidate, is_scout)
         if candidate.sizes:
-            self._efforts[trial] = Effort(
-                sizes=candidate.sizes.ladder,
-                grows=True,
-                metric=self._metric,
-                bar=self._bar(trial.fold_order[0]),
-                seconds=self._costs.for_growth(is_first=not self._standings.leader),
-            )
+            self._efforts[trial] = self._growth(trial)
         elif (
             self._previews
             and self._previews.are_trusted
@@ -75,6 +68,25 @@ class FrugalRace(FoldRace):
         ):
             self._efforts[trial] = Effort(is_preview=True)
         return trial
+
+    def _growth(self, trial: Trial) -> Effort:
+        assert trial.candidate.sizes
+        return Effort(
+            sizes=trial.candidate.sizes.ladder,
+            grows=True,
+            metric=self._metric,
+            bar=self._bar(trial.fold_order[0]),
+            seconds=self._costs.for_growth(is_first=not self._standings.leader),
+        )
+
+    def _settling(self, trial: Trial, effort: Effort) -> Effort:
+        """The other folds settle on the first one's best size or a neighbour."""
+        if not effort.grows:
+            return effort
+        assert trial.candidate.sizes
+        [sizes] = map(list, trial.curves.values())
+        best = sizes.index(trial.candidate.params[trial.candidate.sizes.name])
+        return Effort(sizes=tuple(sizes[max(best - 1, 0) : best + 2]))
 
     def _steps(self, trial: Trial) -> Iterator[Step]:
         effort = self._efforts.get(trial)
@@ -90,23 +102,22 @@ class FrugalRace(FoldRace):
     def _record(self, trial: Trial, step: Step, result: Result) -> None:
         effort = self._efforts.get(trial)
         if effort and effort.is_preview:
-            assert self._previews
-            del self._efforts[trial]
-            # What fails on few rows may work on all, so it is given them.
-            if isfinite(score := self._score(result)):
-                trial.preview, trial.preview_score = result, score
-                self._previews.add(trial)
+            self._take_preview(trial, result)
             return
         super()._record(trial, step, result)
-        if effort and effort.grows and trial.curves:
-            # The other folds settle on this one's best size or a neighbour.
-            sizes = [*trial.curves[step.fold]]
-            assert trial.candidate.sizes
-            best = sizes.index(trial.candidate.params[trial.candidate.sizes.name])
-            self._efforts[trial] = Effort(sizes=tuple(sizes[max(best - 1, 0) : best + 2]))
+        if effort and trial.curves:
+            self._efforts[trial] = self._settling(trial, effort)
         self._costs.learn(trial)
         if self._previews and trial.preview:
             self._previews.compare()
+
+    def _take_preview(self, trial: Trial, result: Result) -> None:
+        del self._efforts[trial]
+        # What fails on few rows may work on all, so it is given them.
+        if isfinite(score := self._score(result)):
+            trial.preview, trial.preview_score = result, score
+            if self._previews:
+                self._previews.add(trial)
 
     def _goes_on(self, trial: Trial) -> bool:
         if not trial.results:

@@ -1,6 +1,5 @@
 """On large tables, a subsample decides which candidates get a fit on all the rows."""
 
-from collections.abc import Callable
 from math import isnan
 from typing import Any
 
@@ -10,7 +9,6 @@ from scipy.stats import spearmanr
 from sk_metaopt.search._engine.trial import Trial
 from sk_metaopt.search._schedulers.standings import Standings
 
-_FEWEST_ROWS, _MOST_ROWS, _SHARE = 1000, 20_000, 0.1
 _FEWEST_OF_A_CLASS = 10
 _PROMOTED_SHARE = 0.25
 # Only promoted trials can be compared, and those are alike, so any agreement is a good sign.
@@ -62,15 +60,12 @@ class Previews:
 
 
 def subsample(
-    fold: tuple[np.ndarray, np.ndarray], find_classes: Callable[[], Any]
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """A smaller fold within ``fold``, so that groups and periods stay apart. None if small."""
+    fold: tuple[np.ndarray, np.ndarray], n_rows: int, classes: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """A smaller fold within ``fold``, so that groups and periods stay apart."""
     train, test = fold
-    n_rows = int(np.clip(_SHARE * len(train), _FEWEST_ROWS, _MOST_ROWS))
-    if len(train) < 4 * n_rows:
-        return None
     # Where the training rows are the past, the latest are most like the test rows.
-    classes, is_past = find_classes(), train.max() < test.min()
+    is_past = train.max() < test.min()
     return _some(train, n_rows, classes, is_past), _some(test, 2 * n_rows, classes, False)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from itertools import chain
 from math import isfinite
 from numbers import Integral, Real
@@ -16,6 +17,7 @@ from sk_metaopt.search._spaces.labels import is_plain, label
 
 _MAX_LISTED_INTEGERS = 10_000
 _MAX_ONE_HOT = 32
+_WIDE_RATIO = 20
 # Quantiles stop short of the ends, which are infinite or often not a valid setting.
 _TAIL = 1e-4
 _FAR = 1e300
@@ -75,6 +77,10 @@ class Choices:
         self._upper_edges = np.cumsum(shares) / shares.sum()
         self._centres = self._upper_edges - shares / shares.sum() / 2
         self._n_unordered = len(others) if len(others) <= _MAX_ONE_HOT else 0
+        self._places = self._centres.copy()
+        if len(numbers) >= _WIDE_RATIO:
+            ascending = np.array([ranks[i] for i in numbers], dtype=float)
+            self._places[len(others) :] = _places(ascending, self._centres[len(others) :])
 
     def value(self, coordinate: float) -> Any:
         return self._values[self._order[self.cells(coordinate)]]
@@ -112,10 +118,10 @@ class Choices:
     def features(self, coordinates: np.ndarray) -> np.ndarray:
         cells = self.cells(coordinates)[:, None]
         if not self._n_unordered:
-            return self._centres[cells]
+            return self._places[cells]
         # Scaled so that two categories are as far apart as the ends of a numeric range.
         one_hot = (cells == np.arange(self._n_unordered)) * 0.5**0.5
-        return np.hstack([one_hot, np.where(cells < self._n_unordered, 0.5, self._centres[cells])])
+        return np.hstack([one_hot, np.where(cells < self._n_unordered, 0.5, self._places[cells])])
 
     def cells(self, coordinates: Any) -> Any:
         return self._upper_edges[:-1].searchsorted(coordinates, side="right")
@@ -157,7 +163,12 @@ class Quantiles:
         return round(number) if inside else self.value(float(self._cdf(number)))
 
     def features(self, coordinates: np.ndarray) -> np.ndarray:
-        return coordinates.clip(self._tail, 1 - self._tail)[:, None]
+        return np.interp(coordinates, *self._scale)[:, None]
+
+    @cached_property
+    def _scale(self) -> tuple[np.ndarray, np.ndarray]:
+        knots = np.r_[np.geomspace(_TAIL, 0.04, 12), np.linspace(0.05, 1 - _TAIL, 20)]
+        return knots, _places(np.array([*map(self.value, knots)], dtype=float), knots)
 
 
 class Extended:
@@ -197,6 +208,15 @@ class Extended:
         return (coordinates - np.clip(coordinates - self._start, 0, EXTRA_SHARE)) / (
             1 - EXTRA_SHARE
         )
+
+
+def _places(ascending: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """Where the surrogate sees values. In a wide range, 1 is as far from 2 as 100 is from 200."""
+    low, high = ascending[[0, -1]]
+    if not 0 < _WIDE_RATIO * low <= high < np.inf:
+        return quantiles
+    # Not wholly, since a range such as 0.001 to 1 may be meant just as it is written.
+    return 0.7 * np.log(ascending / low) / np.log(high / low) + 0.3 * quantiles
 
 
 def make_dimension(name: str, given: Any) -> Dimension:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from math import ceil, log
 from numbers import Integral
 from typing import Any
 
@@ -14,7 +13,7 @@ from sk_metaopt.search._growth.base import Ensemble
 from sk_metaopt.search._spaces.dimensions import Dimension
 from sk_metaopt.search._spaces.parameters import ParameterSpace
 
-_OPEN = "read off the fit"
+_OPEN, _SKETCHED = "read off the fit", "sketched"
 
 
 class SizedSpace:
@@ -36,7 +35,7 @@ class SizedSpace:
             self.decode(position)
         return bool(self._open_axes)
 
-    def opened(self, candidate: Candidate) -> Candidate:
+    def opened(self, candidate: Candidate, is_sketch: bool = False) -> Candidate:
         if not any(name.endswith(("n_estimators", "max_iter")) for name in candidate.params):
             return candidate
         found = size_parameter(self._estimator, candidate.params, self._fit_params, growing=True)
@@ -51,7 +50,8 @@ class SizedSpace:
         if (sizes := self._sizes[axis]) is None:
             return candidate
         self._open_axes.add(axis)
-        key = tuple((one, _OPEN if one == name else token) for one, token in candidate.key)
+        sizes, word = replace(sizes, is_sketch=is_sketch), _SKETCHED if is_sketch else _OPEN
+        key = tuple((one, word if one == name else token) for one, token in candidate.key)
         return replace(
             candidate, params=candidate.params | {name: sizes.ladder[-1]}, key=key, sizes=sizes
         )
@@ -63,6 +63,8 @@ class SizedSpace:
         labels = self._space.labels(candidate)
         if candidate.sizes:
             labels[candidate.sizes.name] = {"sizes": list(candidate.sizes.ladder)}
+            if candidate.sizes.is_sketch:
+                labels[candidate.sizes.name]["sketch"] = True
         return labels
 
     def recall(self, labels: Mapping[str, Any], position: np.ndarray | None) -> Candidate | None:
@@ -75,7 +77,7 @@ class SizedSpace:
         if position is not None and len(position) == self.n_dimensions:
             ladder = [self._space.decode(position).params.get(name, ladder[0]), *ladder]
         found = (self._space.recall({**labels, name: size}, position) for size in ladder)
-        return next((self.opened(candidate) for candidate in found if candidate), None)
+        return next((self.opened(one, "sketch" in labels[name]) for one in found if one), None)
 
     def features(self, positions: np.ndarray) -> list[np.ndarray]:
         positions = positions.copy()
@@ -88,12 +90,21 @@ class SizedSpace:
 
 def _ladder(dimension: Dimension, family: Ensemble) -> tuple[int, ...]:
     """Some of the dimension's values, about ``family.step`` apart, if there are several."""
+    if not len(values := sizes_of(dimension)):
+        return ()
+    low = max(values[0], min(family.smallest, values[-1] / 4))
+    ladder = nearest_sizes(values, family.ladder(low, values[-1]))
+    return ladder if len(ladder) > 1 else ()
+
+
+def sizes_of(dimension: Dimension) -> np.ndarray:
+    """Its values in ascending order, or many of them. None if they are not all sizes."""
     quantiles = np.r_[0, np.geomspace(1e-5, 1, 200), np.linspace(0, 1, 50)]
     listed = dimension.values or [dimension.value(quantile) for quantile in quantiles]
-    if not all(isinstance(value, Integral) and int(value) > 0 for value in listed):
-        return ()
-    values = np.unique(listed)
-    low = max(values[0], min(family.smallest, values[-1] / 4))
-    targets = np.geomspace(low, values[-1], 1 + ceil(log(values[-1] / low, family.step)))
+    are_sizes = all(isinstance(value, Integral) and int(value) > 0 for value in listed)
+    return np.unique(listed if are_sizes else [])
+
+
+def nearest_sizes(values: np.ndarray, targets: np.ndarray) -> tuple[int, ...]:
     nearest = np.abs(np.log(values / targets[:, None])).argmin(axis=1)
-    return tuple(np.unique(values[nearest]).tolist()) if len(set(nearest)) > 1 else ()
+    return tuple(np.unique(values[nearest]).tolist())
