@@ -15,12 +15,12 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neighbors._base import KNeighborsMixin
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC, SVR, NuSVC, _libsvm
 
 from sk_metaopt import EMPFeatures, IOOASearchCV
 from sk_metaopt.hyperspectral import Scene, SpatialVote
-from sk_metaopt.search._evaluators.twins import ridge
+from sk_metaopt.search._evaluators.twins import products, ridge
 
 X, y = make_classification(1100, 45, n_informative=8, n_classes=4, flip_y=0.1, random_state=0)
 TABLES = {
@@ -70,6 +70,22 @@ def test_a_kernel_with_many_values_near_a_rounding_boundary_gives_the_same_fit()
     # Away from the origin, a matrix product and libsvm differ in many digits.
     grid = {"gamma": [0.02, 0.05, 0.1]}
     assert_as_grid_search(SVR(), grid, X[:, :8] + 40, y)
+
+
+@pytest.mark.parametrize("scale", [1, 1e4])
+def test_tables_that_differ_in_their_first_columns_share_products(scale, monkeypatch):
+    # Away from the origin, many values of the kernel lie near a rounding boundary.
+    data = np.hstack([scale * X[:500, :8], X[:500], X[:500] ** 2 / 9]) + 9
+    model = make_pipeline(FunctionTransformer(lambda X, first: X[:, first:]), SVR(gamma=0.01))
+    grid = {"functiontransformer__kw_args": [{"first": first} for first in (4, 8, 9, 0, 4, 55)]}
+    stored = calls_of(monkeypatch, products, "has_room")
+    assert_as_grid_search(model, grid, data, y[:500])
+    assert scale > 1 or len(stored) == 2 * 2
+
+
+def test_a_class_without_weight_is_never_predicted():
+    fit = {"sample_weight": (y[:600] != 1).astype(float)}
+    assert_as_grid_search(SVC(), {"C": [1, 9]}, X[:600], y[:600], fit)
 
 
 def test_a_search_of_a_scene_uses_the_quick_kernel(monkeypatch):

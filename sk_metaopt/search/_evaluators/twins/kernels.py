@@ -4,7 +4,6 @@ libsvm rounds the kernel to single precision for training. So the few values tha
 middle of two such numbers are computed libsvm's way, and the fit is then the same to the last bit.
 """
 
-from copy import copy
 from math import exp
 from typing import Any
 
@@ -12,13 +11,12 @@ import numpy as np
 from scipy.linalg.blas import ddot
 from sklearn import svm
 
+from sk_metaopt._svm_votes import can_vote, vote
 from sk_metaopt.search._evaluators.cache import memory_limit
-from sk_metaopt.search._evaluators.twins.memory import digest, has_room, keep, recall
+from sk_metaopt.search._evaluators.twins.memory import borrowed_square, keep, recall
+from sk_metaopt.search._evaluators.twins.products import BLOCK, Products
 
 _LEAST_ROWS = 200
-# From this many columns on, reading stored products is quicker than computing them.
-_WIDE = 40
-_BLOCK = 128
 # The bits that a double has beyond a single, and how far from their middle a value can be checked.
 _EXTRA_BITS = 29
 _MOST_DOUBT = 2**18
@@ -37,8 +35,10 @@ class _Kernels:
         suits = (
             kernel == "rbf" and weighted and _LEAST_ROWS <= len(X) <= (memory_limit() / 8) ** 0.5
         )
-        if suits and self._may_pay(X) and (values := _training_kernel(X, self._gamma)) is not None:
-            fit(values, y, weights, solver, "precomputed", **seed)
+        if suits and self._may_pay(X) and _few_in_doubt(norms := np.vecdot(X, X), X, self._gamma):
+            with borrowed_square(len(X)) as values:
+                _fill_kernel(values, X, norms, self._gamma)
+                fit(values, y, weights, solver, "precomputed", **seed)
             self.support_vectors_ = X[self.support_]
         else:
             fit(X, y, weights, solver, kernel, **seed)
@@ -63,29 +63,12 @@ class _Votes(_Kernels):
     """Labels from a quick kernel. libsvm itself decides wherever rounding could matter."""
 
     def _dense_predict(self: Any, X: Any) -> np.ndarray:
-        predict, vectors = super()._dense_predict, self.support_vectors_  # type: ignore[misc]
-        if self.kernel != "rbf" or len(X) * len(vectors) < _LEAST_ROWS**2 / 4:
+        predict = super()._dense_predict  # type: ignore[misc]
+        if len(X) * len(self.support_) < _LEAST_ROWS**2 / 4 or not can_vote(self):
             return predict(X)
-        norms, own = np.vecdot(vectors, vectors), np.vecdot(X, X)
-        if not (doubt := _doubt(max(own.max(), norms.max()), X.shape[1], self._gamma)) < 2**30:
-            return predict(X)
-        tolerance = (doubt + len(vectors)) * 2.0**-52 * abs(self._dual_coef_).sum()
-        twin = copy(self)
-        twin.kernel, twin.support_vectors_ = "precomputed", np.empty((0, 0))
-        twin.support_ = np.arange(len(vectors), dtype=np.int32)
-        first, second = np.triu_indices(len(self.classes_), 1)
-        labels = np.empty(len(X))
-        for start in range(0, len(X), _BLOCK):
-            rows = X[start : start + _BLOCK]
-            values = _rbf(rows @ vectors.T, own[start : start + _BLOCK], norms, self._gamma)
-            margins = twin._dense_decision_function(values).reshape(len(rows), -1)
-            winners = np.where(margins > 0, first, second)
-            winners += np.arange(len(rows))[:, None] * len(self.classes_)
-            votes = np.bincount(winners.ravel(), minlength=len(rows) * len(self.classes_))
-            block = labels[start : start + _BLOCK]
-            block[:] = votes.reshape(len(rows), -1).argmax(axis=1)
-            if (close := ~(abs(margins).min(axis=1) > tolerance)).any():
-                block[close] = predict(rows[close])
+        labels, unsure = vote(self, X, np.float64)
+        if unsure.any():
+            labels[unsure] = predict(X[unsure])
         return labels
 
 
@@ -104,16 +87,16 @@ class NuSVR(_Kernels, svm.NuSVR): ...
 TWINS = (SVC, NuSVC, SVR, NuSVR)
 
 
-def _training_kernel(X: np.ndarray, gamma: float) -> np.ndarray | None:
-    """The kernel, or None if too many of its values would be in doubt."""
-    norms = np.vecdot(X, X)
-    if not (doubt := _doubt(norms.max(), X.shape[1], gamma)) < _MOST_DOUBT:
-        return None
-    products, kernel, margin = _stored_products(X), np.empty((len(X), len(X))), int(doubt)
-    for start in range(0, len(X), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        block = X[rows] @ X[start:].T if products is None else products[start // _BLOCK].copy()
-        block = _rbf(block, norms[rows], norms[start:], gamma)
+def _few_in_doubt(norms: np.ndarray, X: np.ndarray, gamma: float) -> bool:
+    return _doubt(norms.max(), X.shape[1], gamma) < _MOST_DOUBT
+
+
+def _fill_kernel(kernel: np.ndarray, X: np.ndarray, norms: np.ndarray, gamma: float) -> None:
+    products = Products(X, norms.max())
+    margin = int(_doubt(products.largest_norm, products.n_terms, gamma))
+    for start in range(0, len(X), BLOCK):
+        rows = slice(start, start + BLOCK)
+        block = _rbf(products.block(start), norms[rows], norms[start:], gamma)
         bits = block.view(np.int64) + (margin - 2 ** (_EXTRA_BITS - 1))
         bits &= 2**_EXTRA_BITS - 1
         for index in np.flatnonzero(bits <= 2 * margin).tolist():
@@ -123,18 +106,6 @@ def _training_kernel(X: np.ndarray, gamma: float) -> np.ndarray | None:
         kernel[start:, rows] = block.T
         kernel[rows, start:] = block
     np.fill_diagonal(kernel, 1.0)
-    return kernel
-
-
-def _stored_products(X: np.ndarray) -> list[np.ndarray] | None:
-    """The blocks above the diagonal of ``X @ X.T``, if they are worth keeping and there is room."""
-    if X.shape[1] < _WIDE:
-        return None
-    key, n_bytes = ("products", digest(X)), 4 * len(X) * (len(X) + _BLOCK)
-    if (products := recall(key)) is None and has_room(n_bytes):
-        products = [X[start : start + _BLOCK] @ X[start:].T for start in range(0, len(X), _BLOCK)]
-        keep(key, products, n_bytes)
-    return products
 
 
 def _rbf(products: np.ndarray, rows: np.ndarray, columns: np.ndarray, gamma: float) -> np.ndarray:
