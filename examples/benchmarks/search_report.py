@@ -71,7 +71,7 @@ def regret_at(runs, seconds, known):
         points = [point.split(":") for point in progress.split()]
         return max((float(score) for at, score in points if float(at) <= limit), default=np.nan)
 
-    scores = pd.Series(map(score, runs["progress"].fillna(""), seconds), runs.index)
+    scores = pd.Series(map(score, runs["progress"].fillna(""), seconds, strict=True), runs.index)
     return regret(scores, runs["task"], known, "cv")
 
 

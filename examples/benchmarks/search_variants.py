@@ -18,11 +18,15 @@ from sklearn.utils.metaestimators import available_if
 from sk_metaopt import IOOASearchCV, MetaheuristicSearchCV
 
 LEVERS = {
-    "no-starts": ("_savings.Savings.starts", lambda *_: []),
-    "no-free-size": ("_spaces.sized.SizedSpace.has_sizes", lambda _: False),
-    "no-subsamples": ("_savings.subsample", lambda *_: None),
-    "no-cost": ("_schedulers.costs.Costs.matter", False),
-    "no-sharing": ("_evaluators.folds.use_twins", lambda _: None),
+    "no-starts": {"_savings.Savings.starts": lambda *_: []},
+    "no-free-size": {"_spaces.sized.SizedSpace.has_sizes": lambda _: False},
+    "no-sketches": {"_savings._sketches": lambda *_: None},
+    "no-subsamples": {
+        "_schedulers.previews.Previews.are_trusted": False,
+        "_savings._MOST_SKETCH_ROWS": np.inf,
+    },
+    "no-cost": {"_schedulers.costs.Costs.matter": False},
+    "no-sharing": {"_evaluators.folds.use_twins": lambda _: None},
 }
 
 
@@ -65,8 +69,9 @@ def run_ours(name, run):
     kind = MetaheuristicSearchCV if "optimizer" in settings else IOOASearchCV
     search = kind(estimator, space, **run.search_arguments(), **settings)
     with ExitStack() as patches:
-        for target, stand_in in (LEVERS[word] for word in words if word.startswith("no-")):
-            patches.enter_context(patch(f"sk_metaopt.search.{target}", stand_in))
+        for lever in (LEVERS[word] for word in words if word.startswith("no-")):
+            for target, stand_in in lever.items():
+                patches.enter_context(patch(f"sk_metaopt.search.{target}", stand_in))
         start = time.perf_counter()
         trials = search.fit(run.X, run.y).trials_
         seconds = time.perf_counter() - start

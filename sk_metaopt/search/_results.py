@@ -32,6 +32,7 @@ def trials_table(trials: Sequence[Trial], standings: Standings) -> dict[str, Any
     scores = np.array([trial.scores for trial in trials]).reshape(-1, n_folds)
     status = np.array([trial.status for trial in trials], dtype=object)
     means = scores.mean(axis=1)
+    results = [[*filter(None, [trial.preview, *trial.results.values()])] for trial in trials]
     return {
         **dict(parameter_columns(params)),
         "params": params,
@@ -41,11 +42,9 @@ def trials_table(trials: Sequence[Trial], standings: Standings) -> dict[str, Any
         "mean_test_score": means,
         "estimated_test_score": np.where(status == "complete", means, estimates),
         **_metric_columns(trials, standings.goal, n_folds),
-        "fit_time": np.array([sum(r.fit_time for r in t.results.values()) for t in trials]),
-        "score_time": np.array([sum(r.score_time for r in t.results.values()) for t in trials]),
-        "elapsed": np.array(
-            [max(r.elapsed for r in [t.preview, *t.results.values()] if r) for t in trials]
-        ),
+        "fit_time": np.array([sum(one.fit_time for one in row) for row in results]),
+        "score_time": np.array([sum(one.score_time for one in row) for row in results]),
+        "elapsed": np.array([max(one.elapsed for one in row) for row in results]),
         "error": np.array([trial.error for trial in trials], dtype=object),
     }
 

@@ -115,7 +115,8 @@ class Run:
         folds = draw_folds(
             problem.cv, (problem.X, problem.y), split_params, self.seed, self.records
         )
-        self.standings = standings_for(problem.goal, len(folds), are_uneven(folds, split_params))
+        self._are_uneven = are_uneven(folds, split_params)
+        self.standings = standings_for(problem.goal, len(folds), self._are_uneven)
         is_whole = problem.space.size <= (options.n_iter or 0)
         self._grid = list(problem.space) if is_whole else None
         self._plan = plan_savings(problem, options, folds, reporter.task.context is not None)
@@ -229,12 +230,15 @@ class Run:
             baseline = problem.space.encode({})
             proposer.starts, proposer.weights = plan.starts(problem, baseline), costs.weights
             frugal = {"costs": costs, "baseline": baseline, "metric": problem.goal.preferred}
+            frugal["is_large"] = bool(plan.preview_folds) and not self._are_uneven
             if plan.sketches:
                 pace = Pace(plan.sketches, self.roster, costs, problem.goal)
                 proposer.pinned = pace.pinned
                 race = partial(PacedRace, pace=pace, previews=None, **frugal)
             else:
                 previews = Previews(self.standings) if plan.preview_folds else None
+                if previews:
+                    proposer.are_fits_dear = lambda: costs.are_dear and not previews.are_trusted
                 race = partial(FrugalRace, previews=previews, **frugal)
         return race(
             self.roster,

@@ -1,7 +1,7 @@
 """Which ways of saving time a search may use."""
 
 from dataclasses import dataclass
-from math import inf
+from math import inf, isqrt
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,7 +27,9 @@ if TYPE_CHECKING:
 _SMALL_GRID = 100
 # From this many training rows on, a candidate is first tried by a quicker fit.
 _LARGE_FOLD = 4000
-_PREVIEW_ROWS, _MOST_SKETCH_ROWS = (1000, 20_000), 70_000
+# A subsample is the geometric mean of this and the training rows.
+_PREVIEW_SCALE = 400
+_MOST_SKETCH_ROWS = 70_000
 _FEWEST_TO_SKETCH = 8
 
 
@@ -76,7 +78,7 @@ def plan_savings(problem: Problem, options: Options, folds: Folds, is_watched: b
     if isinstance(plan.space, SizedSpace) and (options.n_iter or inf) >= _FEWEST_TO_SKETCH:
         plan.sketches = _sketches(problem, space, plan.space)
     # A sketch is quick anyway, and a booster's best settings change with the number of rows.
-    n_rows = _MOST_SKETCH_ROWS if plan.sketches else int(np.clip(n_train / 10, *_PREVIEW_ROWS))
+    n_rows = _MOST_SKETCH_ROWS if plan.sketches else isqrt(_PREVIEW_SCALE * n_train)
     preview = folds[0]
     if n_train >= 2 * n_rows:
         preview = subsample(preview, n_rows, _classes(problem))

@@ -56,11 +56,11 @@ ENSEMBLES = {
 }
 
 
-def assert_real(search, X, y):
+def assert_real(search, X, y, **routed):
     results = search.cv_results_
     for params, score in zip(results["params"], results["mean_test_score"], strict=True):
         model = clone(search.estimator).set_params(**params)
-        scores = cross_val_score(model, X, y, cv=search.cv, scoring=search.scoring)
+        scores = cross_val_score(model, X, y, cv=search.cv, scoring=search.scoring, params=routed)
         assert score == pytest.approx(scores.mean(), rel=1e-6)
 
 
@@ -69,6 +69,30 @@ def test_a_size_read_off_the_fit_scores_as_a_separate_fit_does(name):
     model, space, scoring = ENSEMBLES[name]
     search = IOOASearchCV(model, space, n_iter=4, cv=3, scoring=scoring, random_state=0)
     assert_real(search.fit(X, y), X, y)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "scoring"),
+    [
+        ("Classifier", {"iterations": 250}, "neg_log_loss"),
+        ("Regressor", {"n_estimators": 250, "cat_features": ["b"]}, None),
+        ("Regressor", {"iterations": 250, "loss_function": "Poisson"}, None),
+    ],
+)
+def test_catboost_sizes_are_free_where_its_other_settings_stay(kind, settings, scoring):
+    quiet = {"thread_count": 1, "verbose": 0, "allow_writing_files": False, "border_count": 8}
+    model = getattr(pytest.importorskip("catboost"), f"CatBoost{kind}")(depth=2, **quiet)
+    frame = pd.DataFrame({"a": X[:, 0], "b": y + (X[:, 2] > 0)})
+    size, routed = next(iter(settings)), {}
+    if "cat_features" in settings:
+        settings = dict(settings)
+        routed["cat_features"] = settings.pop("cat_features")
+    model.set_params(**settings)
+    for space, n_iter in (RATE | {size: randint(20, 400)}, 3), ({size: [190, 210, 300]}, 3):
+        model.set_params(learning_rate=0.02)
+        search = IOOASearchCV(model, space, n_iter=n_iter, cv=3, scoring=scoring, random_state=0)
+        assert_real(search.fit(frame, y, **routed), frame, y, **routed)
+    assert search.trials_["elapsed"][1] == pytest.approx(search.trials_["elapsed"][2], abs=1e-3)
 
 
 def test_sizes_behind_a_prefix_with_text_labels_and_two_metrics():
@@ -166,9 +190,9 @@ def test_subsamples_keep_classes_groups_and_order(cv):
     assert list(rows) == sorted(rows)
     assert Counter(labels)[0] / len(rows) == pytest.approx(0.75, abs=0.01)
     assert Counter(labels)[2] >= 10
-    assert not isinstance(cv, TimeSeriesSplit) or np.median(rows) > 0.9 * train.max()
+    assert not isinstance(cv, TimeSeriesSplit) or np.median(rows) > 0.85 * train.max()
     assert len(previews) == len(search.trials_["params"]) == 40
-    assert (search.trials_["n_splits"] == 0).sum() > 12
+    assert (search.trials_["n_splits"] == 0).sum() > 10
     assert search.best_params_["a"] == pytest.approx(0.7, abs=0.02)
     scores = cross_val_score(Bowl(**search.best_params_), ROWS, RARE, cv=folds)
     assert search.best_score_ == pytest.approx(scores.mean())
@@ -178,6 +202,24 @@ def test_subsamples_that_mislead_are_dropped():
     search = tune_large(Bowl(misleads=True), 3, n_iter=60)
     assert sum(len(rows) < 4000 for rows, _ in seen) < 35
     assert search.best_params_["a"] == pytest.approx(0.7, abs=0.05)
+
+
+class Flat(Bowl):
+    """On few rows all score the same."""
+
+    def score(self, X, y):
+        return 0.5 if len(X) < 8000 else super().score(X, y)
+
+
+def test_subsamples_that_tell_nothing_are_dropped():
+    search = tune_large(Flat(), 3)
+    assert sum(len(rows) < 4000 for rows, _ in seen) < 10
+    assert search.best_params_["a"] == pytest.approx(0.7, abs=0.05)
+
+
+def test_own_settings_are_not_judged_by_a_subsample():
+    search = tune_large(Bowl(a=0.7, misleads=True), 3, n_iter=None, max_time=1)
+    assert search.best_params_["a"] == 0.7
 
 
 def test_subsamples_resume_and_load(tmp_path):

@@ -109,11 +109,17 @@ class Checkpoint:
         self._add(trial.candidate, {"folds": order, "scout": bool(trial.is_scout)})
 
     def note_end(self, trial: Trial) -> None:
+        candidate = trial.candidate
+        place = f"{self.edition}/{self.identity(candidate)}"
         if trial.status == "complete":
-            self.records.put_once(f"complete/{self.edition}/{self.identity(trial.candidate)}", True)
-        elif self.records.file is not None:
-            taken = [self.folds[fold] for fold in trial.results]
-            self.records.put(f"taken/{self.edition}/{self.identity(trial.candidate)}", taken)
+            self.records.put_once(f"complete/{place}", True)
+        elif self.records.file is None:
+            return
+        elif trial.preview and candidate.sizes:
+            size = candidate.params[candidate.sizes.name]
+            self.records.put_once(f"sketch/{place}", [size, trial.guess])
+        else:
+            self.records.put(f"taken/{place}", [self.folds[fold] for fold in trial.results])
 
     def name_of(self, step: Step) -> str:
         return self.folds[step.fold] + ("" if step.resource is None else f"/{step.resource}")

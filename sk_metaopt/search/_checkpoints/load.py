@@ -72,6 +72,10 @@ def load_trials(path: str | os.PathLike[str]) -> dict[str, Any]:
             if effort == "preview":
                 trial.preview, trial.preview_score = result, goal.score(result)
                 previews.add(trial)
+            elif effort == "sketch":
+                if entry.sketch and candidate.sizes:
+                    params[candidate.sizes.name], trial.guess = entry.sketch
+                    trial.preview = result
             elif fold in folds and (
                 entry.was_completed or entry.taken is None or fold in entry.taken
             ):
@@ -86,7 +90,7 @@ def load_trials(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _is_ladder(value: Any) -> bool:
-    return isinstance(value, dict) and value.keys() == {"sizes"}
+    return isinstance(value, dict) and value.keys() - {"sketch"} == {"sizes"}
 
 
 def _only_file(path: Path) -> Path:

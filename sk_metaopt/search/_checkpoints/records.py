@@ -27,6 +27,8 @@ class Entry:
     was_completed: bool = False
     # The folds that it had when it was stopped. Spare workers may have run others in vain.
     taken: list[str] | None = None
+    # The size and the score that were read off its sketch.
+    sketch: tuple[int, float] | None = None
 
     @property
     def position(self) -> np.ndarray | None:
@@ -48,6 +50,8 @@ def read_editions(records: Mapping[str, Any]) -> dict[str, dict[str, Entry]]:
                 editions[edition][identity].was_completed = True
             case ["taken", edition, identity]:
                 editions[edition][identity].taken = record
+            case ["sketch", edition, identity]:
+                editions[edition][identity].sketch = record
             case ["fit", edition, identity, step]:
                 editions[edition][identity].fits[step] = record
             # Version 1 knows candidates and folds by their numbers.

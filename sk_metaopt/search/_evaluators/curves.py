@@ -41,7 +41,6 @@ class CurveEvaluator(FoldEvaluator):
         """The results of a fitted ensemble at each of ``sizes``, in descending order."""
         ensemble = _last_step(fit.model)
         family, results = family_of(ensemble), []
-        assert family
         for size in sizes:
             family.cut(ensemble, size)
             fresh = replace(
@@ -60,7 +59,6 @@ class CurveEvaluator(FoldEvaluator):
         """One fit, scored at several sizes."""
         ensemble, sizes = _last_step(fit.model), effort.sizes
         family = family_of(ensemble)
-        assert family
         if effort.is_preview:
             family.hasten(ensemble)
         alone = fit.learner is ensemble and (ensemble is fit.model or fit.X_test is not None)

@@ -8,6 +8,7 @@ from sk_metaopt.search._engine.trial import Candidate, Key
 from sk_metaopt.search._evaluators.parts import package_of
 from sk_metaopt.search._evaluators.prefixes import is_pipeline
 from sk_metaopt.search._growth.base import Ensemble
+from sk_metaopt.search._growth.catboost import CatBoost
 from sk_metaopt.search._growth.lightgbm import LightGBM
 from sk_metaopt.search._growth.scikit_learn import Boosting, Forest, HistogramBoosting
 from sk_metaopt.search._growth.xgboost import XGBoost
@@ -22,13 +23,17 @@ _FAMILIES = {
         ("sklearn", "HistGradientBoosting", HistogramBoosting()),
         ("lightgbm", "LGBM", LightGBM()),
         ("xgboost", "XGB", XGBoost()),
+        ("catboost", "CatBoost", CatBoost()),
     ]
     for task in ("Classifier", "Regressor")
 }
+# Others may bring early stopping, or a model to go on from.
+_HARMLESS_FIT_PARAMS = "sample_weight", "groups", "categorical_feature", "cat_features"
 
 
-def family_of(model: Any) -> Ensemble | None:
-    return _FAMILIES.get((package_of(model), type(model).__name__))
+def family_of(model: Any) -> Ensemble:
+    """The family of a model that has a ``size_parameter``."""
+    return _FAMILIES[package_of(model), type(model).__name__].as_set(model.get_params())
 
 
 def size_parameter(
@@ -39,16 +44,15 @@ def size_parameter(
     if is_pipeline(estimator) and "steps" not in params:
         name, model = estimator.steps[-1]
         model, prefix = params.get(name, model), f"{name}__"
-    if (family := family_of(model)) is None:
+    if (family := _FAMILIES.get((package_of(model), type(model).__name__))) is None:
         return None
     own = {
         name.removeprefix(prefix): one for name, one in params.items() if name.startswith(prefix)
     }
-    # Others may bring early stopping, or a model to go on from.
-    harmless = all(
-        name.endswith(("sample_weight", "groups", "categorical_feature")) for name in fit_params
-    )
-    if harmless and family.is_nested(model.get_params() | own, growing):
+    harmless = all(name.endswith(_HARMLESS_FIT_PARAMS) for name in fit_params)
+    settings = model.get_params() | own
+    family = family.as_set(settings)
+    if harmless and family.is_nested(settings, growing):
         return prefix + family.parameter, family
     return None
 
@@ -59,8 +63,9 @@ def size_families(
     """The groups of candidates that differ in ensemble size alone, each with its largest first."""
     families: dict[Key, dict[int, Candidate]] = {}
     for candidate in grid:
-        name, _ = size_parameter(estimator, candidate.params, fit_params) or ("", None)
-        if isinstance(size := candidate.params.get(name), Integral) and int(size) > 0:
+        name, kind = size_parameter(estimator, candidate.params, fit_params) or ("", Ensemble())
+        size = candidate.params.get(name)
+        if isinstance(size, Integral) and int(size) >= kind.least_nested:
             others = tuple(item for item in candidate.key if item[0] != name)
             families.setdefault(others, {})[int(size)] = candidate
     return [[family[size] for size in sorted(family, reverse=True)] for family in families.values()]

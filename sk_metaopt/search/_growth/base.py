@@ -32,6 +32,8 @@ class Ensemble:
     parameter = "n_estimators"
     # From each size that is scored to the next, and the least that says something.
     step, smallest = 1.4, 10
+    # A smaller ensemble is not the beginning of a larger one.
+    least_nested = 1
     # Whether it has a learning rate.
     learns = True
     # Whether watching is given stand-ins, which cost little, and not the model itself.
@@ -39,6 +41,10 @@ class Ensemble:
     # Parameters that break the rule unless they have one of these values.
     only_with: dict[str, Collection[Any]] = {}  # noqa: RUF012
     grows_only_with: dict[str, Collection[Any]] = {}  # noqa: RUF012
+
+    def as_set(self, settings: dict[str, Any]) -> Ensemble:
+        """The family, with the name by which these settings give its size."""
+        return self
 
     def is_nested(self, settings: dict[str, Any], growing: bool) -> bool:
         rules = self.only_with | (self.grows_only_with if growing else {})

@@ -38,6 +38,8 @@ class Proposer:
         self.weights: Callable[[np.ndarray], np.ndarray] = lambda positions: np.ones(len(positions))
         # Where positions would really be tried.
         self.pinned: Callable[[np.ndarray], np.ndarray] = lambda positions: positions
+        # Whether time allows so few fits that they should stay near the best one.
+        self.are_fits_dear: Callable[[], bool] = lambda: False
         # Several optimizers are drawn to zero, which in the unit cube would be a corner.
         self._bounds = np.full((space.n_dimensions, 2), [-1.0, 1.0])
         self._sweep = iter(space) if isfinite(space.size) else iter(())

@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterator
+from math import isnan
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from sk_metaopt._threads import one_blas_thread
 from sk_metaopt.optimizers import AskTell, Optimizer
@@ -16,7 +18,12 @@ from sk_metaopt.search._schedulers.trade_offs import TradeOffStandings
 _MAX_TRAINING_TRIALS = 120
 _SCREENED_POPULATION = 40
 _SCREENED_OFFSPRING = 400
-_LOCALITY, _LAST_LOCAL_TRIAL = 30.0, 100
+_LOCALITY, _LAST_LOCAL_TRIAL = 20.0, 100
+# Of two ensembles that are closer than this, the scores differ mostly by chance.
+_LEAST_STEP = 0.15
+# The most of ``max_time`` for blind trials.
+_BLIND_SHARE, _BLIND_SHARE_IF_INFORMED = 0.35, 0.15
+_DEAR_REACH = 0.4
 type Surrogate = GaussianProcess | TradeOffSurrogate
 
 
@@ -36,12 +43,7 @@ class ScreenedProposer(Proposer):
         if isinstance(self._standings, TradeOffStandings):
             surrogate = TradeOffSurrogate(self._standings, self._rng)
         yield from (start for start in self.starts if start.key not in self._trials)
-        blind = self._latin_hypercube(max(self.n_scouts - len(self.starts), 1))
-        for candidate in map(self._space.decode, blind):
-            # Where fits are dear, the time is better spent near the best start.
-            is_late = self._budget.time_left < 0.85 * (self._budget.max_time or 0)
-            if candidate.key not in self._trials and not (self._is_informed and is_late):
-                yield candidate
+        yield from (scout for scout in self._scouts() if scout.key not in self._trials)
         queue: deque[Candidate] = deque()
         while True:
             while queue and queue[0].key in self._trials:
@@ -59,7 +61,31 @@ class ScreenedProposer(Proposer):
     @property
     def _is_informed(self) -> bool:
         """Whether the best lies near a start. That holds for ensembles; for others it may not."""
-        return len(self.starts) > 2 and any(start.sizes for start in self.starts)
+        has_portfolio = len(self.starts) > 2 and any(start.sizes for start in self.starts)
+        return has_portfolio or self.are_fits_dear()
+
+    def _scouts(self) -> Iterator[Candidate]:
+        blind = self._latin_hypercube(max(self.n_scouts - len(self.starts), 1))
+        while len(blind):
+            # Where fits are dear, the time is better spent near the best that is known.
+            share = _BLIND_SHARE_IF_INFORMED if self._is_informed else _BLIND_SHARE
+            if self._budget.time_left <= (1 - share) * (self._budget.max_time or 0):
+                return
+            positions = blind
+            if self.starts and self.are_fits_dear():
+                # One fit at the far end of a space can take all the time.
+                own = self.starts[0].position
+                positions = own + _DEAR_REACH * (blind - own)
+            row = int(self.weights(positions).argmax()) if self._is_hurried(len(blind)) else 0
+            yield self._space.decode(positions[row])
+            blind = np.delete(blind, row, axis=0)
+
+    def _is_hurried(self, n_more: int) -> bool:
+        """Whether so many more trials, at the pace so far, would overrun the time for scouting."""
+        pace = self._budget.elapsed / max(len(self._trials), 1)
+        return pace * (len(self._trials) + n_more) > _BLIND_SHARE * (
+            self._budget.max_time or np.inf
+        )
 
     def _latin_hypercube(self, n_points: int) -> np.ndarray:
         cells = np.tile(np.arange(n_points), (self._space.n_dimensions, 1))
@@ -67,7 +93,8 @@ class ScreenedProposer(Proposer):
 
     def _screen(self, optimizer: Optimizer, surrogate: Surrogate) -> list[Candidate]:
         trials = list(self._trials.values())
-        scored = [trial for trial in trials if trial.has_run]
+        # A preview that is not trusted leaves no guess.
+        scored = [trial for trial in trials if trial.results or not isnan(trial.guess)]
         estimates = self._standings.merits(scored)
         if len(np.unique(estimates)) < 2:
             return [one for _ in trials[::8] if (one := self._random_candidate())]
@@ -92,7 +119,10 @@ class ScreenedProposer(Proposer):
         if len(pool) == len(pending):
             return []
         rows = surrogate.choose(
-            self._features(pool), len(pending), min(n_chosen, 64), self._worth(pool, positions[0])
+            self._features(pool),
+            len(pending),
+            min(n_chosen, 64),
+            self._worth(pool, positions[0], tried),
         )
         return [self._space.decode(pool[row].copy()) for row in rows]
 
@@ -116,8 +146,12 @@ class ScreenedProposer(Proposer):
             )
         return np.vstack(offspring)
 
-    def _worth(self, positions: np.ndarray, best: np.ndarray) -> np.ndarray:
-        return self.weights(positions) * self._nearness(positions, best)
+    def _worth(self, positions: np.ndarray, best: np.ndarray, tried: np.ndarray) -> np.ndarray:
+        worth = self.weights(positions) * self._nearness(positions, best)
+        if self._is_informed and len(self._trials) <= _LAST_LOCAL_TRIAL:
+            gaps = cdist(self._features(positions), tried).min(axis=1)
+            worth *= np.minimum(gaps / _LEAST_STEP, 1) ** 4
+        return worth
 
     def _nearness(self, positions: np.ndarray, best: np.ndarray) -> np.ndarray:
         """A prior for the neighbourhood of an informed best, which fades as trials tell more."""

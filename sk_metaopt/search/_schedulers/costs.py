@@ -13,6 +13,8 @@ from sk_metaopt.search._spaces.base import Space
 _GROWTH_WITH_ROWS = 1.4
 _MOST_LEARNT = 100
 _NEGLIGIBLE_SHARE = 0.005
+# A preview that saves less is not worth its bias towards models that suit few rows.
+_LEAST_SAVING = 8
 # The power of cost by which promise is divided at first. 0.75 did worse on small tables.
 _THRIFT = 0.3
 
@@ -34,6 +36,7 @@ class Costs:
         # The other folds wait for the first, on which an ensemble finds its size.
         self.n_growth_rounds = 1 + -(-(n_folds - 1) // n_workers)
         self.preview_scale = 1 / preview_share
+        self.limit = roster.budget.max_time or inf
         self._dearest = 0.0
         self._has_previews = preview_share < 1
         self._ratios: list[float] = []
@@ -53,6 +56,14 @@ class Costs:
         if trial.results:
             return min(result.seconds for result in trial.results.values())
         return trial.preview.seconds * self._preview_ratio if trial.preview else 0.0
+
+    @property
+    def are_dear(self) -> bool:
+        return self._dearest * self.n_rounds > _NEGLIGIBLE_SHARE * self.limit
+
+    @property
+    def do_previews_pay(self) -> bool:
+        return not self.matter or not self._ratios or self._preview_ratio >= _LEAST_SAVING
 
     def to_finish(self, trial: Trial) -> float:
         return self.of(trial) * self._rounds_left(trial)

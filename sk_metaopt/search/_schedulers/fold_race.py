@@ -93,7 +93,7 @@ class FoldRace(Lanes):
         order, recalled = self._fold_order, self._roster.next_recalled
         if recalled and recalled.fold_order:
             order = recalled.fold_order
-        elif self._racing and not is_scout and self._standings.leader:
+        elif self._takes_turns() and not is_scout and self._standings.leader:
             # Scouts share a first fold, to be compared. Later trials take turns, lest the search
             # learn what suits one fold.
             turn = len(self._roster) % len(order)
@@ -101,6 +101,9 @@ class FoldRace(Lanes):
         trial = self._roster.start(candidate, order, is_scout)
         self._on_start(trial)
         return trial
+
+    def _takes_turns(self) -> bool:
+        return self._racing
 
     def _is_first_leader(self, trial: Trial) -> bool:
         return not self._standings.leader and (trial.revived or not trial.is_scout)

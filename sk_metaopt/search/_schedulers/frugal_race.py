@@ -12,8 +12,12 @@ from sk_metaopt.search._schedulers.previews import Previews
 
 # The most of ``max_time`` that scoring the estimator as given may take.
 _BASELINE_SHARE = 0.1
+# The same for the first candidate to get one fold at once, and to get all.
+_FIRST_FOLD_SHARE, _FIRST_SHARE = 0.12, 0.2
 _MOST_PASSED_OVER = 20
 _FEWEST_PREVIEWS = 5
+# A trial is dear from this share of ``max_time``. It waits while so many more fits could be made.
+_DEAR_SHARE, _FITS_IN_HAND = 0.04, 2.5
 
 
 class FrugalRace(FoldRace):
@@ -29,6 +33,7 @@ class FrugalRace(FoldRace):
         previews: Previews | None,
         baseline: Candidate | None,
         metric: str | None,
+        is_large: bool,
         **options: Any,
     ) -> None:
         super().__init__(*arguments, **options)
@@ -38,6 +43,7 @@ class FrugalRace(FoldRace):
             baseline,
             metric,
         )
+        self._is_large, self._has_run_out = is_large, False
         # What each trial runs next, if that is not a plain fit.
         self._efforts: dict[Trial, Effort] = {}
         self._candidates = self._affordable(self._candidates)
@@ -50,7 +56,8 @@ class FrugalRace(FoldRace):
                 yield candidate
             elif (n_passed_over := n_passed_over + 1) > _MOST_PASSED_OVER:
                 roster.end_reason = "max_time"
-                return
+                break
+        self._has_run_out = True
 
     def _is_due(self, candidate: Candidate) -> bool:
         roster = self._roster
@@ -109,6 +116,7 @@ class FrugalRace(FoldRace):
             self._efforts[trial] = self._settling(trial, effort)
         self._costs.learn(trial)
         if self._previews and trial.preview:
+            self._previews.are_trusted &= self._costs.do_previews_pay
             self._previews.compare()
 
     def _take_preview(self, trial: Trial, result: Result) -> None:
@@ -121,7 +129,10 @@ class FrugalRace(FoldRace):
 
     def _goes_on(self, trial: Trial) -> bool:
         if not trial.results:
-            return trial.preview is None
+            # Its full fit also shows what previews save.
+            is_quick = trial.preview and self._is_quick_first(trial, _FIRST_FOLD_SHARE)
+            return bool(self._promoted(trial) if is_quick else not trial.preview)
+        trial.revived |= self._is_quick_first(trial, _FIRST_SHARE / self._costs.n_rounds)
         if not self._costs.can_finish(trial):
             quicker = (self._costs.to_finish(one) for one in self._stopped())
             if (
@@ -129,7 +140,48 @@ class FrugalRace(FoldRace):
                 or min(quicker, default=inf) < self._costs.to_finish(trial) / 2
             ):
                 return False
-        return (self._is_owed(trial) and bool(self._standings.leader)) or super()._goes_on(trial)
+        if self._standings.leader and self._is_owed(trial):
+            return True
+        return not self._gives_way(trial) and super()._goes_on(trial)
+
+    def _gives_way(self, trial: Trial) -> bool:
+        """Whether a dear trial's other folds should wait, for a new trial or for a better one."""
+        if not (self._standings.leader and self._is_dear(trial)):
+            return False
+        if trial.candidate.key in self._roster.required:
+            return False
+        rival = self._challenger()
+        is_behind = rival and self._standings.merits([trial, rival]).argmax() == 1
+        return bool(is_behind) or (len(trial.results) == 1 and self._can_wait(trial))
+
+    def _challenger(self) -> Trial | None:
+        return next(filter(self._costs.can_finish, self._standings.challengers()), None)
+
+    def _is_quick_first(self, trial: Trial, share: float) -> bool:
+        """Whether it is the first trial, and need not wait for the other previews."""
+        costs = self._costs
+        is_first = bool(self._previews and costs.matter and trial.number == 0)
+        return is_first and costs.of(trial) < share * costs.limit and not self._standings.leader
+
+    def _takes_turns(self) -> bool:
+        leader = self._standings.leader
+        return super()._takes_turns() and not (leader and self._is_dear(leader))
+
+    def _is_dear(self, trial: Trial) -> bool:
+        """Whether one fold of a large table has to do for comparing it with others."""
+        return self._is_large and self._costs.of_all_folds(trial) > _DEAR_SHARE * self._costs.limit
+
+    def _can_wait(self, trial: Trial) -> bool:
+        """Whether there is time to look for a better trial before this one gets its other folds."""
+        roster = self._roster
+        needed = 1.1 * self._costs.to_finish(trial) + _FITS_IN_HAND * self._costs.of(trial)
+        is_open = roster.may_start() and not self._has_run_out
+        return is_open and self._is_dear(trial) and needed < roster.budget.time_left
+
+    def _next_trial(self) -> Trial | None:
+        trial = super()._next_trial()
+        # The end of the proposals may have made a waiting trial due.
+        return trial or (super()._next_trial() if self._has_run_out else None)
 
     def _is_scouting(self) -> bool:
         # The best scout must still have time for all its folds.
@@ -161,9 +213,13 @@ class FrugalRace(FoldRace):
         baseline = self._roster.get(self._baseline.key) if self._baseline else None
         if baseline and baseline.status == "stopped" and self._is_owed(baseline):
             return baseline if baseline.results else self._promoted(baseline)
-        while hopeful := standings.revive():
-            if costs.can_finish(hopeful):
-                return hopeful
+        if self._is_large and costs.matter:
+            if (best := self._challenger()) and not self._can_wait(best):
+                return best
+        else:
+            while hopeful := standings.revive():
+                if costs.can_finish(hopeful):
+                    return hopeful
         return next((self._promoted(one) for one in waiting if costs.can_finish(one)), None)
 
     def _stopped(self) -> list[Trial]:
@@ -175,7 +231,7 @@ class FrugalRace(FoldRace):
     def _is_owed(self, trial: Trial) -> bool:
         if not (self._baseline and trial.candidate.key == self._baseline.key):
             return False
-        limit = _BASELINE_SHARE * (self._roster.budget.max_time or inf)
+        limit = _BASELINE_SHARE * self._costs.limit
         return self._costs.to_finish(trial) < limit and self._costs.can_finish(trial)
 
     def _merit(self, trial: Trial) -> float:

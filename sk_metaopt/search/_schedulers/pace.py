@@ -62,7 +62,7 @@ class Pace:
             while any(trial.status == "running" for trial in self._roster.values()):
                 yield None
         self.is_sketching = False
-        if not self._has_finished() and (final := self._final()):
+        if not self._has_finished() and (final := self.final()):
             yield final
             while (trial := self._roster.get(final.key)) and trial.status == "running":
                 yield None
@@ -156,11 +156,15 @@ class Pace:
             return self._space.largest
         return min(self._space.largest, curve.progress / self._space.rate_near(_SLOWEST_RATE))
 
-    def _final(self) -> Candidate | None:
+    def final(self, is_hurried: bool = False) -> Candidate | None:
+        """End the sketches. The best becomes a candidate, as slow and large as time allows."""
+        self.is_sketching = False
         if not (best := self._best()):
             return None
         curve, seconds = self._curves[best], self._costs.share_of_rest(self._costs.n_growth_rounds)
         size = min(self._wished_size(curve), (seconds - curve.setup_seconds) / curve.member_seconds)
+        if is_hurried:
+            size = min(size, best.candidate.params[self._space.size_name])
         size = max(size, self._space.smallest)
         final = self._space.full(best.candidate, min(curve.progress / size, _FASTEST_RATE))
         if final.key in self._roster:

@@ -24,6 +24,13 @@ class PacedRace(FrugalRace):
         options |= {"candidates": pace.paced(iter(candidates)), "n_scouts": 0}
         super().__init__(roster, *arguments, **options)
 
+    def _next_trial(self) -> Trial | None:
+        if (trial := super()._next_trial()) or self._lanes or self._standings.leader:
+            return trial
+        # A search that has to stop still owes a winner, which a sketch cannot be.
+        last = self._pace.is_sketching and self._pace.final(is_hurried=True)
+        return self._start(last, False) if last else None
+
     def _is_due(self, candidate: Candidate) -> bool:
         return self._pace.is_planned(candidate) or super()._is_due(candidate)
 

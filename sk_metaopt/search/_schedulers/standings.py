@@ -11,6 +11,7 @@ from sk_metaopt.search._goal import Goal
 
 _N_STAGES = 5
 _N_ELITE = 6
+_WIDEST_PRIOR = 3.0
 # Standard errors by which a trial may trail the leader and still run on.
 _PATIENCE = 0.75
 _PATIENCE_ON_UNEVEN_FOLDS = 2.0
@@ -72,6 +73,12 @@ class Standings:
         if not (trial.revived and trial in self._paused):
             self._paused.append(trial)
 
+    def challengers(self) -> list[Trial]:
+        """The paused trials that have a chance against the leader, best first."""
+        stopped = (one for one in dict.fromkeys(self._paused) if one.status == "stopped")
+        able = [*filter(self._has_chance, stopped)]
+        return [able[row] for row in np.argsort(-self.merits(able), kind="stable")]
+
     def forget_paused(self) -> None:
         self._paused, self._hopeful = [], []
 
@@ -117,8 +124,11 @@ class Standings:
 def paired_noise(centred: np.ndarray) -> float:
     """How much the gap between two good trials varies from fold to fold."""
     n_trials, n_folds = centred.shape
-    residuals = centred - centred.mean(axis=0)
-    # Until several trials have finished, the leader's own spread over folds stands in.
-    prior_weight = 2
-    squares = 2 * (residuals**2).sum() + prior_weight * centred[0].var()
-    return sqrt(squares / ((n_trials - 1) * (n_folds - 1) + prior_weight))
+    squares = 2 * ((centred - centred.mean(axis=0)) ** 2).sum()
+    n_free, n_prior = (n_trials - 1) * (n_folds - 1), 2
+    # Until several trials have finished, the leader's own spread over folds stands in. It is often
+    # many times too wide, so what has been measured sets a bound on it.
+    prior = centred[0].var()
+    if n_free and squares:
+        prior = min(prior, _WIDEST_PRIOR * squares / n_free)
+    return sqrt((squares + n_prior * prior) / (n_free + n_prior))

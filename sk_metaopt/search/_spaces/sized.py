@@ -36,7 +36,9 @@ class SizedSpace:
         return bool(self._open_axes)
 
     def opened(self, candidate: Candidate, is_sketch: bool = False) -> Candidate:
-        if not any(name.endswith(("n_estimators", "max_iter")) for name in candidate.params):
+        if not any(
+            name.endswith(("n_estimators", "max_iter", "iterations")) for name in candidate.params
+        ):
             return candidate
         found = size_parameter(self._estimator, candidate.params, self._fit_params, growing=True)
         if not found or found[0] not in candidate.params:
@@ -90,19 +92,19 @@ class SizedSpace:
 
 def _ladder(dimension: Dimension, family: Ensemble) -> tuple[int, ...]:
     """Some of the dimension's values, about ``family.step`` apart, if there are several."""
-    if not len(values := sizes_of(dimension)):
+    if not len(values := sizes_of(dimension, family)):
         return ()
     low = max(values[0], min(family.smallest, values[-1] / 4))
     ladder = nearest_sizes(values, family.ladder(low, values[-1]))
     return ladder if len(ladder) > 1 else ()
 
 
-def sizes_of(dimension: Dimension) -> np.ndarray:
+def sizes_of(dimension: Dimension, family: Ensemble) -> np.ndarray:
     """Its values in ascending order, or many of them. None if they are not all sizes."""
     quantiles = np.r_[0, np.geomspace(1e-5, 1, 200), np.linspace(0, 1, 50)]
     listed = dimension.values or [dimension.value(quantile) for quantile in quantiles]
     are_sizes = all(isinstance(value, Integral) and int(value) > 0 for value in listed)
-    return np.unique(listed if are_sizes else [])
+    return np.unique([one for one in listed if are_sizes and one >= family.least_nested])
 
 
 def nearest_sizes(values: np.ndarray, targets: np.ndarray) -> tuple[int, ...]:

@@ -24,7 +24,7 @@ class Sketches:
         self._space, self._sized, self.size_name, self.family = space, sized, name, family
         [self._branch] = space.branches
         [self._dimensions] = space.dimensions()
-        self._values = sizes_of(self._dimensions[name])
+        self._values = sizes_of(self._dimensions[name], family)
         self.smallest, self.largest = self._values[[0, -1]].tolist()
         self._rate_name = name.removesuffix(family.parameter) + "learning_rate"
         own_rate = estimator.get_params().get(self._rate_name)
