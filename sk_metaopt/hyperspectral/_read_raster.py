@@ -182,7 +182,7 @@ def _wavelengths(dataset: Any, alpha: tuple[int, ...]) -> dict[str, Any]:
         ]
         with suppress(KeyError, IndexError, ValueError):  # some band has no number
             values = [0 if b in alpha else float(t[key].split()[0]) for b, t in enumerate(tags)]
-            units = tags[0].get("wavelength_units", units)
+            units = tags[0].get("wavelength_units", "").strip() or units
             return {"wavelengths": values, "wavelength_units": units}
     return {}
 

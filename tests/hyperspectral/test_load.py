@@ -172,8 +172,11 @@ def test_envi_wavelengths_that_cannot_be_read_are_reported(tmp_path):
 
 def test_an_indented_envi_header_keeps_its_meaning(tmp_path):
     header = write_envi(tmp_path, "bil", order=1)
-    header.write_text(header.read_text().replace("\n", "  \r\n  ").title().replace("Envi", "ENVI"))
-    assert_array_equal(load_scene(header).cube, CUBE)
+    text = header.read_text() + "\nwavelength units = nanometers\nwavelength = {1, 2, 3, 4, 5}\n"
+    header.write_text(text.replace("\n", "  \r\n  ").title().replace("Envi", "ENVI"))
+    scene = load_scene(header)
+    assert_array_equal(scene.cube, CUBE)
+    assert scene.wavelength_units == "Nanometers"
 
 
 def test_envi_files_without_their_partner_are_named(tmp_path):
