@@ -1,5 +1,6 @@
 """Whole-scene class maps."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +15,7 @@ from sk_metaopt.hyperspectral._classify import classify
 from sk_metaopt.hyperspectral._features import EMPFeatures
 from sk_metaopt.hyperspectral._legend import NO_LEGEND, Legend, remembered, with_legend
 from sk_metaopt.hyperspectral._pixels import Pixels
-from sk_metaopt.hyperspectral._scene import Scene
+from sk_metaopt.hyperspectral._scene import Scene, as_pixels
 from sk_metaopt.hyperspectral._vote import SpatialVote
 
 _PIXELS_AT_ONCE = 2**15
@@ -27,6 +28,7 @@ def predict_map(
     model: Any,
     scene: Scene | ArrayLike,
     *,
+    fitted_on: Scene | Pixels | None = None,
     classes: ArrayLike | None = None,
     n_jobs: int | None = None,
     verbose: int = 0,
@@ -43,6 +45,9 @@ def predict_map(
         their names, or numbers from 0 as XGBoost wants them: ``y - 1`` or a ``LabelEncoder``'s.
     scene : Scene or array-like of shape (rows, columns, bands)
         It needs no labels.
+    fitted_on : Scene or Pixels, default=None
+        The training scene or any of its pixels, for a model that keeps no record of their bands
+        and class names, such as XGBoost or naive Bayes.
     classes : array-like of int, default=None
         The label for each of ``model.classes_``, where the scene cannot tell.
     n_jobs : int, default=None
@@ -66,8 +71,11 @@ def predict_map(
     """
     scene = scene if isinstance(scene, Scene) else Scene(scene)
     parts = list(_parts(model))
-    pixels = _with_the_models_bands(scene.pixels(), model, parts)
-    labels_of, legend = _labels(model, parts, pixels._facts.legend, classes)
+    if isinstance(parts[0], EMPFeatures | SpatialVote):
+        fitted_on = None  # their own record is whole
+    bands, legend = _record(model, parts[0], fitted_on)
+    pixels = _with_the_models_bands(scene, parts[0], bands)
+    labels_of, legend = _labels(model, parts, legend, pixels._facts.legend, classes)
 
     radius = max((part.radius for part in parts if isinstance(part, SpatialVote)), default=0)
     size = max(_PIXELS_AT_ONCE, _STRIP_HEIGHT_IN_RADII * radius * scene.shape[1])
@@ -97,17 +105,53 @@ def _parts(model: Any) -> Iterator[Any]:
         yield model
 
 
-def _with_the_models_bands(pixels: Pixels, model: Any, parts: list[Any]) -> Pixels:
-    first = parts[0]
+def _record(model: Any, first: Any, fitted_on: Any) -> tuple[Bands | None, Legend]:
+    """The bands and the legend of the training pixels, as far as they are known."""
+    width = getattr(first, "n_features_in_", None)
+    if fitted_on is None:
+        bands, legend = remembered(getattr(model, "classes_", None))
+        return bands if bands and width in (None, bands.size) else None, legend
+    if not isinstance(fitted_on, Scene | Pixels):
+        raise ValueError(
+            "fitted_on must be the training Scene, or X from its labelled_pixels(); got a "
+            f"{type(fitted_on).__name__}."
+        )
+    X = as_pixels(fitted_on)
+    if width and width != X.shape[1]:
+        raise ValueError(f"fitted_on has {X.shape[1]} bands, but the model has {width}.")
+    return X._bands, X._facts.legend
+
+
+def _with_the_models_bands(scene: Scene, first: Any, bands: Bands | None) -> Pixels:
+    pixels = scene.pixels()
     if isinstance(first, EMPFeatures | SpatialVote):
         return pixels  # they match the bands themselves
-    bands, _ = remembered(getattr(model, "classes_", None))
-    if bands is None or bands.size != getattr(first, "n_features_in_", bands.size):
+    if bands is None:
+        _report_unchecked_bands(scene)
         bands = Bands(pixels.shape[1], missing=_without_data(first, pixels._bands))
     elif hasattr(first, "get_support"):  # a band that is not selected need not be there
         dropped = np.flatnonzero(~first.get_support()).tolist()
         bands = bands._replace(missing=tuple(sorted({*bands.missing, *dropped})))
     return pixels._matched_to(bands)
+
+
+def _report_unchecked_bands(scene: Scene) -> None:
+    cause = "The model has no record of the bands that it was fitted with"
+    advice = "Pass its training scene or pixels to predict_map as fitted_on=."
+    backwards = _runs_backwards(scene)
+    if backwards and not scene._gave_training_pixels:
+        raise ValueError(f"{cause}, and this scene's run from long wavelengths to short. {advice}")
+    is_described = scene.wavelengths is not None or scene.band_names is not None
+    if backwards or (is_described and not scene._gave_training_pixels):
+        warnings.warn(f"{cause}, so this scene's are taken to be the same. {advice}", stacklevel=4)
+
+
+def _runs_backwards(scene: Scene) -> bool:
+    """Rising wavenumbers are falling wavelengths, and as usual as rising ones."""
+    if scene.wavelengths is None:
+        return False
+    orders = scene.wavelengths, np.array(scene._bands().nanometres)
+    return all(2 * (np.diff(values) < 0).sum() >= len(values) for values in orders)
 
 
 def _without_data(estimator: Any, bands: Bands) -> tuple[int, ...]:
@@ -122,12 +166,12 @@ def _without_data(estimator: Any, bands: Bands) -> tuple[int, ...]:
 
 
 def _labels(
-    model: Any, parts: list[Any], of_scene: Legend, classes: ArrayLike | None
+    model: Any, parts: list[Any], recorded: Legend, of_scene: Legend, classes: ArrayLike | None
 ) -> tuple[dict[Any, Any], Legend]:
     """The label in the map for each of the model's classes, and the map's legend."""
     known = getattr(model, "classes_", [])
     legends = [part._legend for part in parts if isinstance(part, EMPFeatures | SpatialVote)]
-    legend = next((one for one in [remembered(known)[1], *legends] if one.classes), NO_LEGEND)
+    legend = next((one for one in [recorded, *legends] if one.classes), NO_LEGEND)
     known = np.ravel(known).tolist()
     if classes is not None:
         if np.shape(classes) != (len(known),):

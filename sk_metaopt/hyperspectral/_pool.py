@@ -55,6 +55,7 @@ def pool_scenes(scenes: Iterable[Scene]) -> tuple[Pixels, np.ndarray]:
             parts.append(X._matched_to(bands, "the first scene"))
         except ValueError as error:
             raise ValueError(f"Scene {number} (counted from 0): {error}") from None
+        scene._gave_training_pixels = parts[-1] is X  # in the order of its own bands
         numbers = X._facts.legend.numbers_in(legend)
         legend = _merged(legend, X._facts.legend.renumbered(numbers))
         classes, positions = np.unique(y, return_inverse=True)

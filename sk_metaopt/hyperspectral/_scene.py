@@ -65,6 +65,7 @@ class Scene:
     _files: tuple[Path, ...] = ()
     _polygons: tuple[Path, str] | None = None  # the file and the layer
     _classes_from_text = False
+    _gave_training_pixels = False  # so a model with no record of its bands may be this scene's
 
     def __init__(
         self,
@@ -134,6 +135,7 @@ class Scene:
         spectra = self._spectra()
         chosen = spectra.valid
         if where is not None:
+            self._gave_training_pixels = True
             chosen = chosen & (check_class_map(where, self.shape, "selection") > 0)
         facts = Facts(
             self._bands()._replace(levels=spectra.levels()), self._legend(), (self.groups,)

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import RidgeClassifier, SGDClassifier
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -58,6 +59,70 @@ def test_bands_are_found_by_wavelength(scene, name):
     for wavelengths in (NM + 10, NM * 2):
         with pytest.raises(ValueError, match=r"other wavelengths.*such as 400 nm"):
             predict_map(model, Scene(scene.cube, wavelengths=wavelengths))
+
+
+@pytest.mark.filterwarnings("error:The model has no record")
+@pytest.mark.parametrize("name", ["bayes", "lda", "ridge", "sgd", "xgboost", "catboost"])
+def test_a_model_with_no_record_never_maps_other_bands_in_silence(scene, name):
+    model = {
+        "bayes": GaussianNB,
+        "lda": LinearDiscriminantAnalysis,
+        "ridge": RidgeClassifier,
+        "sgd": lambda: make_pipeline(StandardScaler(), SGDClassifier(random_state=0)),
+        "xgboost": lambda: pytest.importorskip(name).XGBClassifier(n_estimators=3, n_jobs=1),
+        "catboost": lambda: pytest.importorskip(name).CatBoostClassifier(
+            3, verbose=0, thread_count=1, allow_writing_files=False
+        ),
+    }[name]()
+    labels = np.searchsorted([0, 2, 5, 6, 40], scene.labels)
+    scene = Scene(scene.cube, labels, wavelengths=NM, class_names=list("abcd"))
+    X, y = scene.labelled_pixels()
+    model.fit(np.asarray(X), y - 1 if name == "xgboost" else y.tolist())
+    expected = model.predict(scene.cube.reshape(-1, 8)).reshape(40, 54) + (name == "xgboost")
+    assert_array_equal(predict_map(model, scene), expected)
+
+    backwards = Scene(scene.cube[..., ::-1], wavelengths=NM[::-1])
+    with pytest.raises(ValueError, match=r"long wavelengths to short.*fitted_on="):
+        predict_map(model, backwards)
+    for source in (scene, X[:1]):
+        class_map = predict_map(model, backwards, fitted_on=source)
+        assert_array_equal(class_map, expected)
+        assert class_map.legend.names == scene.class_names
+
+    infrared = Scene(scene.cube, wavelengths=NM * 2)
+    for other in (infrared, Scene(scene.cube, band_names=list("abcdefgh"))):
+        with pytest.warns(UserWarning, match=r"taken to be the same.*fitted_on=") as caught:
+            predict_map(model, other)
+        assert caught[0].filename == __file__
+    with pytest.raises(ValueError, match="other wavelengths"):
+        predict_map(model, infrared, fitted_on=X)
+    assert_array_equal(predict_map(model, scene.cube), expected)
+
+
+def test_a_training_scene_may_run_backwards(scene):
+    backwards = Scene(scene.cube[..., ::-1], scene.labels, wavelengths=NM[::-1])
+    forwards = Scene(scene.cube, scene.labels, wavelengths=NM)
+    X, y = pool_scenes([backwards, forwards])
+    model = GaussianNB().fit(X, y)
+    expected = model.predict(backwards.pixels()).reshape(40, 54)
+    with pytest.warns(UserWarning, match="fitted_on="):
+        assert_array_equal(predict_map(model, backwards), expected)
+    with pytest.warns(UserWarning, match="fitted_on="):
+        predict_map(model, forwards)
+    assert_array_equal(predict_map(model, forwards, fitted_on=X), expected)
+
+
+def test_fitted_on_finds_selected_bands_and_must_suit_the_model(scene):
+    scene.wavelengths = NM
+    X, y = scene.labelled_pixels()
+    chosen = X.select_bands([5, 1, 2])
+    model = SVC().fit(chosen[::9], y[::9])
+    expected = model.predict(scene.pixels()[:, [5, 1, 2]])
+    assert_array_equal(predict_map(model, scene, fitted_on=chosen).ravel(), expected)
+    with pytest.raises(ValueError, match="fitted_on has 8 bands, but the model has 3"):
+        predict_map(model, scene, fitted_on=scene)
+    with pytest.raises(ValueError, match="fitted_on must be the training Scene"):
+        predict_map(model, scene, fitted_on=np.asarray(chosen))
 
 
 @pytest.mark.parametrize(
