@@ -24,7 +24,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import loguniform, qmc
 from sklearn.metrics import brier_score_loss, root_mean_squared_error
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
+from sklearn.svm import SVC, SVR
 
 from sk_metaopt.search import _models
 from sk_metaopt.search._models.recognition import family_of
@@ -52,6 +54,8 @@ class Study:
     boosts: bool = False
     scaled: bool = False
     n_starts: int = 5
+    # A transformer is judged by the SVM that follows it.
+    transforms: bool = False
 
 
 ONE_THREAD = {"thread_count": 1, "verbose": 0, "allow_writing_files": False}
@@ -127,6 +131,12 @@ STUDIES = {
         boosts=True,
         n_starts=4,
     ),
+    "pca": Study(
+        "sklearn.decomposition", "PCA", "PCA", 8, 1500, scaled=True, n_starts=2, transforms=True
+    ),
+    "wavelet_network": Study(
+        "sk_metaopt", "MetaheuristicWNNClassifier", "MetaheuristicWNNRegressor", 8, 1000, n_starts=3
+    ),
 }
 
 
@@ -156,7 +166,9 @@ def candidates(study):
             name: one.value(u) for (name, one), u in zip(dimensions.items(), point, strict=True)
         }
         yield {
-            name: float(f"{value / units.get(name, 1):.2g}") if type(value) is float else value
+            name: float(f"{value / units.get(name, 1):.2g}")
+            if type(value) is float or name in units
+            else value
             for name, value in start.items()
         }
 
@@ -214,6 +226,8 @@ def measure(name, path, start):
         family = family_of(model)
         settings = family.start(start, Table(X, y))
         model.set_params(**{key: settings[key] for key in start})
+    if study.transforms:
+        model = make_pipeline(model, SVC() if classifies else SVR(C=y.std(), epsilon=y.std() / 10))
     started = process_time()
     if start and study.boosts:
         model, rounds = fit_to_best_round(name, model, X, y, X_val, y_val)
@@ -339,8 +353,10 @@ def learn():
     portfolios, rows = {}, []
     for name, fits in pd.read_csv(FITS).groupby("family", sort=False):
         if fits["number"].max() >= 8:
-            portfolios[name], row = learn_family(name, fits)
+            portfolio, row = learn_family(name, fits)
             rows.append(row)
+            if row["portfolio"] < row["untuned"]:
+                portfolios[name] = portfolio
     PORTFOLIOS.write_text(json.dumps(portfolios, indent=1) + "\n")
     table = pd.DataFrame(rows).round(2)
     table.to_csv(REGRETS, index=False)

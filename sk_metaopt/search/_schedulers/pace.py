@@ -20,7 +20,7 @@ from sk_metaopt.search._spaces.sketches import Sketches
 
 # The most of ``max_time`` for a sketch, the estimator's own settings, and the final candidate.
 _SKETCH_SHARE, _OWN_SHARE, _FINAL_SHARE = 0.05, 0.15, 0.55
-_MOST_SKETCHES, _MOST_REPEATS = 60, 20
+_MOST_SKETCHES, _MOST_REPEATS = 90, 20
 _SLOWEST_RATE, _FASTEST_RATE = 0.015, 0.35
 # How much further than its sketch a slow booster gets, if that had turned, and if it had not.
 _PAST_TURNED, _PAST_RISING = 1.3, 2.5

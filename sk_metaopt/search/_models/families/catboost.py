@@ -6,9 +6,7 @@ from typing import Any, ClassVar
 from scipy.stats import loguniform, randint
 
 from sk_metaopt.search._evaluators.parts import parts_of
-from sk_metaopt.search._models.family import (
-    Family,
-)
+from sk_metaopt.search._models.family import Family
 from sk_metaopt.search._models.table import Table
 from sk_metaopt.search._spaces.dimensions import Meaning
 from sk_metaopt.search._spaces.distributions import logint

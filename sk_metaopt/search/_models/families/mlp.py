@@ -5,9 +5,7 @@ from typing import Any
 
 from scipy.stats import loguniform
 
-from sk_metaopt.search._models.family import (
-    Family,
-)
+from sk_metaopt.search._models.family import Family
 from sk_metaopt.search._models.table import Table
 
 

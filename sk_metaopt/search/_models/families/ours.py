@@ -48,6 +48,9 @@ class WaveletNetwork(Family):
             "alpha": loguniform(1e-6, 1),
         }
 
+    def portfolio(self) -> str | None:
+        return "wavelet_network"
+
 
 class ConvolutionalNetwork(Family):
     package = "sk_metaopt"

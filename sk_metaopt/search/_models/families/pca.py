@@ -1,12 +1,11 @@
 """Principal components."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from scipy.stats import uniform
 
-from sk_metaopt.search._models.family import (
-    Family,
-)
+from sk_metaopt.search._models.family import Family
 from sk_metaopt.search._models.table import Table
 from sk_metaopt.search._spaces.dimensions import Meaning
 from sk_metaopt.search._spaces.distributions import logint
@@ -27,3 +26,12 @@ class PCA(Family):
     def meanings(self, table: Table) -> dict[str, Meaning]:
         width = table.n_features
         return {"n_components": Meaning({None: width}, width)}
+
+    def portfolio(self) -> str | None:
+        return "pca"
+
+    def units(self, table: Table) -> dict[str, float]:
+        return {"n_components": table.n_features}
+
+    def start(self, stored: Mapping[str, Any], table: Table) -> dict[str, Any]:
+        return {"n_components": max(round(super().start(stored, table)["n_components"]), 1)}

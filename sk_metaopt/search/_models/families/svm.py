@@ -5,9 +5,7 @@ from typing import Any
 from scipy.stats import loguniform, uniform
 from sklearn.base import is_classifier
 
-from sk_metaopt.search._models.family import (
-    Family,
-)
+from sk_metaopt.search._models.family import Family
 from sk_metaopt.search._models.table import Table
 from sk_metaopt.search._spaces.dimensions import Meaning
 
