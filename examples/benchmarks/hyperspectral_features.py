@@ -151,9 +151,9 @@ def write_files(folder, shape, n_polygons):
 
 
 def files_to_map(folder):
-    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
     scene = load_scene(folder / "cube.tif", folder / "fields.gpkg", label_field="crop")
-    loaded = time.perf_counter()
+    loaded = time.process_time()
     X, y = scene.labelled_pixels()
     train, _ = next(RandomPixelSplit(train_size=475).split(X, y))
     model = SpatialVote(make_pipeline(EMPFeatures(), StandardScaler(), SVC(C=10)))
@@ -161,7 +161,7 @@ def files_to_map(folder):
     growth = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / 1e6
     return (
         f"{scene}, {scene.groups.max()} polygons, cube {scene.cube.nbytes / 1e6:.0f} MB: "
-        f"{time.perf_counter() - start:.1f} s, {loaded - start:.1f} s of it to load, "
+        f"{time.process_time() - start:.1f} s of processor time, {loaded - start:.1f} s to load, "
         f"process grew by {growth:.0f} MB"
     )
 
