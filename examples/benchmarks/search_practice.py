@@ -6,7 +6,8 @@
     python search_practice.py front DATA        score against size, likewise
 
 DATA is the folder that search_tasks.py describes. Each run is added to a CSV file as it ends, and a
-later call goes on from there. `limit` and `front` are timed, and need a quiet machine and Optuna.
+later call goes on from there. In `limit` and `front`, Optuna is on the processor's clock. Our
+search is on the wall clock, and needs a free core.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 import moocore
 import numpy as np
@@ -238,7 +239,7 @@ def optuna_points(run, tuner, seconds, most_size):
         "gp": lambda: optuna.samplers.GPSampler(seed=run.seed),
         "nsga2": lambda: optuna.samplers.NSGAIISampler(seed=run.seed, population_size=20),
     }[tuner.removesuffix("-pruned")]()
-    folds, points, started = list(run.cv.split(run.X, run.y)), [], perf_counter()
+    folds, points, started = list(run.cv.split(run.X, run.y)), [], process_time()
 
     def objective(trial):
         model, values = clone(run.task.estimator).set_params(**run.task.suggest(trial)), []
@@ -253,7 +254,9 @@ def optuna_points(run, tuner, seconds, most_size):
                     break
         if most_size:
             trial.set_constraint("size", size - most_size)
-        if not pruned and perf_counter() - started <= seconds:
+        if process_time() - started > seconds:
+            trial.study.stop()
+        elif not pruned:
             points.append((score, size))
         # A stopped trial reports its partial score, from which the sampler learns most.
         return score if most_size else (score, size)
@@ -261,7 +264,7 @@ def optuna_points(run, tuner, seconds, most_size):
     directions = ["maximize"] if most_size else ["maximize", "minimize"]
     pruner = feasible_median_pruner(optuna)
     study = optuna.create_study(directions=directions, sampler=sampler, pruner=pruner)
-    study.optimize(objective, timeout=seconds)
+    study.optimize(objective)
     return np.reshape(points, (-1, 2))
 
 
@@ -360,6 +363,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--results", type=Path, help="by default, search_practice_PART.csv")
     parser.add_argument("--seconds", type=float, default=10, help="Optuna's time; we get half")
+    parser.add_argument("--tuners", nargs="+", help="by default, ours and the part's peers")
     arguments = parser.parse_args()
     part, (measure, report) = arguments.part, PARTS[arguments.part]
     path = arguments.results or Path(f"search_practice_{part}.csv")
@@ -367,7 +371,8 @@ def main():
     if path.exists():
         done = set(pd.read_csv(path)[["seed", "task", "tuner"]].itertuples(index=False, name=None))
     warnings.simplefilter("ignore", ConvergenceWarning)
-    for seed, name, tuner in product(SEEDS, TASKS, ["ours", *PEERS.get(part, [])]):
+    tuners = arguments.tuners or ["ours", *PEERS.get(part, [])]
+    for seed, name, tuner in product(SEEDS, TASKS, tuners):
         if (seed, name, tuner) not in done:
             with threadpool_limits(1):
                 row = measure(Run(TASKS[name], arguments.data, seed), tuner, arguments.seconds)

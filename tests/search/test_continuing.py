@@ -64,6 +64,15 @@ def test_a_warm_start_keeps_its_trials_in_a_wider_space(from_the_start, seed):
     assert len(clone(tuner).fit(X, y).trials_["params"]) == 12
 
 
+def test_a_widened_range_is_tried_at_once():
+    tuner = search(warm_start=True, random_state=0)
+    best = tuner.fit(X, y).best_params_
+    tuner.set_params(n_iter=2, param_distributions=SPACE | {"a": uniform(0, 4)}).fit(X, y)
+    for params in tuner.trials_["params"][12:]:
+        assert params["a"] > 1.5
+        assert params | {"a": best["a"]} == pytest.approx(best)
+
+
 def test_a_warm_start_refuses_other_data_and_loses_nothing():
     tuner = search(warm_start=True).fit(X, y)
     with pytest.raises(ValueError, match="which had other labels"):

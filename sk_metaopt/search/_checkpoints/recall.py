@@ -153,7 +153,9 @@ class Recall:
             if sorted(names) == sorted({*folds}) == sorted(folds)
             else None
         )
-        return Recalled(candidate, order, entry.record.get("scout"), entry.was_completed)
+        is_alike = edition != VERSION_1 and np.shape(entry.position) == candidate.position.shape
+        shift = np.abs(candidate.position - entry.position) if is_alike else None
+        return Recalled(candidate, order, entry.record.get("scout"), entry.was_completed, shift)
 
     def _mean(self, entry: Entry) -> float:
         scores = [self.score(as_result(fit)) for fit in entry.fits.values()]

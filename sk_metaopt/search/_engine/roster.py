@@ -4,8 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+import numpy as np
+
 from sk_metaopt._budget import Budget
 from sk_metaopt.search._engine.trial import Candidate, Key, Trial
+
+# Less may come from rounding a value to its place.
+_LEAST_SHIFT = 0.1
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,8 @@ class Recalled:
     fold_order: list[int] | None = None
     was_scout: bool | None = None
     was_completed: bool = False
+    # How far its coordinates have moved, since ranges have changed.
+    shift: np.ndarray | None = None
 
 
 class Roster(dict[Key, Trial]):
@@ -37,6 +44,11 @@ class Roster(dict[Key, Trial]):
     @property
     def next_recalled(self) -> Recalled | None:
         return self.recalled[len(self)] if len(self) < len(self.recalled) else None
+
+    @property
+    def changed_axes(self) -> list[int]:
+        shifts = [one.shift for one in self.recalled if one.shift is not None]
+        return np.flatnonzero(np.median(shifts, axis=0) > _LEAST_SHIFT).tolist() if shifts else []
 
     def must_stop(self) -> bool:
         if self.budget.time_left <= 0:
@@ -62,7 +74,7 @@ class Roster(dict[Key, Trial]):
         on as it would have in an unbroken run.
         """
         proposals = chain(self.required.values(), proposer)
-        in_step = self.budget.max_evals is not None
+        in_step = self.budget.max_evals is not None and not self.changed_axes
         held = []
         for candidate in (recalled.candidate for recalled in self.recalled):
             while in_step and (proposal := next(proposals, candidate)) is None:

@@ -23,12 +23,19 @@ _LOCALITY, _LAST_LOCAL_TRIAL = 20.0, 100
 _LEAST_STEP = 0.15
 # The most of ``max_time`` for blind trials.
 _BLIND_SHARE, _BLIND_SHARE_IF_INFORMED = 0.35, 0.15
+# How far they go from the first start towards a random point, where fits are dear.
 _DEAR_REACH = 0.4
+_PLACES_IN_NEW_GROUND = 0.3, 0.7
+# Trials of a narrower space would teach the wrong scales, so at first only their best count.
+_MOST_OLD, _FRESH_TRIALS = 6, 30
 type Surrogate = GaussianProcess | TradeOffSurrogate
 
 
 class ScreenedProposer(Proposer):
     """The optimizer breeds from the best trials against a surrogate; few offspring are fitted."""
+
+    # Trials from before the space changed.
+    _n_old = 0
 
     @property
     def n_scouts(self) -> int:  # type: ignore[override]
@@ -42,8 +49,8 @@ class ScreenedProposer(Proposer):
         surrogate: Surrogate = GaussianProcess()
         if isinstance(self._standings, TradeOffStandings):
             surrogate = TradeOffSurrogate(self._standings, self._rng)
-        yield from (start for start in self.starts if start.key not in self._trials)
-        yield from (scout for scout in self._scouts() if scout.key not in self._trials)
+        first = self._in_new_ground() if self._trials.changed_axes else self._scouts()
+        yield from (one for one in first if not (one and one.key in self._trials))
         queue: deque[Candidate] = deque()
         while True:
             while queue and queue[0].key in self._trials:
@@ -59,12 +66,17 @@ class ScreenedProposer(Proposer):
             yield chosen
 
     @property
+    def _n_tried(self) -> int:
+        return len(self._trials) - self._n_old
+
+    @property
     def _is_informed(self) -> bool:
         """Whether the best lies near a start. That holds for ensembles; for others it may not."""
         has_portfolio = len(self.starts) > 2 and any(start.sizes for start in self.starts)
         return has_portfolio or self.are_fits_dear()
 
     def _scouts(self) -> Iterator[Candidate]:
+        yield from self.starts
         blind = self._latin_hypercube(max(self.n_scouts - len(self.starts), 1))
         while len(blind):
             # Where fits are dear, the time is better spent near the best that is known.
@@ -79,6 +91,22 @@ class ScreenedProposer(Proposer):
             row = int(self.weights(positions).argmax()) if self._is_hurried(len(blind)) else 0
             yield self._space.decode(positions[row])
             blind = np.delete(blind, row, axis=0)
+
+    def _in_new_ground(self) -> Iterator[Candidate | None]:
+        """After a range was widened: the starts, then the best trial moved into the new part."""
+        while any(trial.status == "running" for trial in self._trials.values()):
+            yield None
+        known = np.array([trial.candidate.position for trial in self._trials.values()])
+        self._n_old = len(known)
+        yield from self.starts[1:]
+        for axis in self._trials.changed_axes:
+            edges = np.r_[0, np.sort(known[:, axis]), 1]
+            low, high = edges[np.diff(edges).argmax() :][:2]
+            for place in low + (high - low) * np.array(_PLACES_IN_NEW_GROUND):
+                leader = self._standings.leader
+                position = (leader.candidate.position if leader else known[0]).copy()
+                position[axis] = place
+                yield self._space.decode(position)
 
     def _is_hurried(self, n_more: int) -> bool:
         """Whether so many more trials, at the pace so far, would overrun the time for scouting."""
@@ -95,6 +123,10 @@ class ScreenedProposer(Proposer):
         trials = list(self._trials.values())
         # A preview that is not trusted leaves no guess.
         scored = [trial for trial in trials if trial.results or not isnan(trial.guess)]
+        if self._n_old and self._n_tried < _FRESH_TRIALS and self._standings.goal.is_plain:
+            old = [trial for trial in scored if trial.number < self._n_old]
+            best = np.argsort(-self._standings.merits(old), kind="stable")[:_MOST_OLD]
+            scored = [old[row] for row in best] + scored[len(old) :]
         estimates = self._standings.merits(scored)
         if len(np.unique(estimates)) < 2:
             return [one for _ in trials[::8] if (one := self._random_candidate())]
@@ -109,7 +141,7 @@ class ScreenedProposer(Proposer):
             surrogate.fit(blocks, as_merits(estimates, self.n_scouts)[order], shares, len(scored))
 
         # Later rounds are larger, which keeps the cost of a candidate constant.
-        n_chosen = 1 + len(trials) // 16
+        n_chosen = 1 + self._n_tried // 16
         offspring = self._breed(optimizer, surrogate, positions, _SCREENED_OFFSPRING + 8 * n_chosen)
         pending = [trial.candidate.position for trial in trials if not trial.has_run]
         tried = self._features(np.array([trial.candidate.position for trial in trials]))
@@ -148,17 +180,17 @@ class ScreenedProposer(Proposer):
 
     def _worth(self, positions: np.ndarray, best: np.ndarray, tried: np.ndarray) -> np.ndarray:
         worth = self.weights(positions) * self._nearness(positions, best)
-        if self._is_informed and len(self._trials) <= _LAST_LOCAL_TRIAL:
+        if self._is_informed and self._n_tried <= _LAST_LOCAL_TRIAL:
             gaps = cdist(self._features(positions), tried).min(axis=1)
             worth *= np.minimum(gaps / _LEAST_STEP, 1) ** 4
         return worth
 
     def _nearness(self, positions: np.ndarray, best: np.ndarray) -> np.ndarray:
         """A prior for the neighbourhood of an informed best, which fades as trials tell more."""
-        if not self._is_informed or len(self._trials) > _LAST_LOCAL_TRIAL:
+        if not self._is_informed or self._n_tried > _LAST_LOCAL_TRIAL:
             return np.ones(len(positions))
         squares = ((self._features(positions) - self._features(best[None])) ** 2).sum(axis=1)
-        return np.exp(-_LOCALITY * squares / len(self._trials))
+        return np.exp(-_LOCALITY * squares / max(self._n_tried, 1))
 
     def _features(self, positions: np.ndarray) -> np.ndarray:
         return np.hstack(self._space.features(positions))

@@ -211,11 +211,11 @@ class Extended:
 
 
 def _places(ascending: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
-    """Where the surrogate sees values. In a wide range, 1 is as far from 2 as 100 is from 200."""
+    """Where the surrogate sees values. Among counts, 1 is about as far from 2 as 50 from 100."""
     low, high = ascending[[0, -1]]
-    if not 0 < _WIDE_RATIO * low <= high < np.inf:
+    if not 0 < _WIDE_RATIO * low <= high < np.inf or (ascending % 1).any():
         return quantiles
-    # Not wholly, since a range such as 0.001 to 1 may be meant just as it is written.
+    # Not wholly, since the range may be meant just as it is written.
     return 0.7 * np.log(ascending / low) / np.log(high / low) + 0.3 * quantiles
 
 
