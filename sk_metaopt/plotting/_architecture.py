@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from sk_metaopt.plotting._axes import get_axes
+from sk_metaopt.plotting._display import Display
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _LAYER_COLOURS = {"Convolution": "C0", "Pooling": "C1", "FullyConnected": "C2"}
 
 
-class ArchitectureDisplay:
+class ArchitectureDisplay(Display):
     """A network from input to output: one bar for each layer, as long as its output is large.
 
     Parameters
@@ -54,8 +54,7 @@ class ArchitectureDisplay:
         """Draw the display and return it."""
         network = self.architecture
         shapes = [network.image_shape, *network.output_shapes]
-        self.ax_ = ax = get_axes(ax, figsize=(7, 1.2 + 0.35 * len(shapes)))
-        self.figure_ = ax.figure
+        ax = self._use_axes(ax, figsize=(7, 1.2 + 0.35 * len(shapes)))
         sizes = [np.prod(shape) for shape in shapes]
         self.bars_ = ax.barh(
             range(len(shapes)),
@@ -72,7 +71,7 @@ class ArchitectureDisplay:
         return self
 
 
-class _TrialsDisplay:
+class _TrialsDisplay(Display):
     """First-round scores are drawn, because only they come from equal training."""
 
     def __init__(self, trials: Mapping[str, Any], *, score_name: str = "Score") -> None:
@@ -88,8 +87,7 @@ class _TrialsDisplay:
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw the display and return it."""
-        self.ax_ = ax = get_axes(ax)
-        self.figure_ = ax.figure
+        ax = self._use_axes(ax)
         scored = np.asarray(self.trials["n_rounds"]) > 0
         trials = {name: np.asarray(self.trials[name])[scored] for name in self.trials}
         x, first, last = self._abscissae(ax, trials), trials["first_score"], trials["score"]

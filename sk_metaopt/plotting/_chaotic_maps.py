@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from sk_metaopt.optimizers import CHAOTIC_MAPS, chaotic_sequence
-from sk_metaopt.plotting._panels import get_panels, literal
+from sk_metaopt.plotting._display import Display
+from sk_metaopt.plotting._panels import literal
 
 
-class ChaoticMapDisplay:
+class ChaoticMapDisplay(Display):
     """The first values of the chaotic maps that `CFGWO` can use.
 
     Make one with :meth:`from_names`.
@@ -57,8 +58,7 @@ class ChaoticMapDisplay:
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, one Axes for each map, or on a new figure."""
-        self.axes_ = get_panels(len(self.sequences), ax, n_columns=5)
-        self.figure_ = self.axes_[0].figure
+        self._use_panels(len(self.sequences), ax, n_columns=5)
         for panel, (name, values) in zip(self.axes_, self.sequences.items(), strict=True):
             panel.plot(values, linewidth=0.9)
             panel.set(title=literal(name), xlabel="step", ylim=(0, 1))

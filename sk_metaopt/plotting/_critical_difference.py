@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from sk_metaopt.plotting._axes import get_axes
+from sk_metaopt.plotting._display import Display
 from sk_metaopt.plotting._panels import literal
 from sk_metaopt.stats import friedman
 from sk_metaopt.stats._tables import find_control
 
 
-class CriticalDifferenceDisplay:
+class CriticalDifferenceDisplay(Display):
     """Mean ranks on an axis, with bars joining algorithms that do not differ significantly.
 
     Make one with :meth:`from_results`.
@@ -103,8 +103,7 @@ class CriticalDifferenceDisplay:
         """Draw on `ax`, or on a new figure."""
         ranks, k = self.mean_ranks, len(self.mean_ranks)
         top, n_left = 0.5 * len(self.groups) + 1, ceil(k / 2)
-        self.ax_ = ax = get_axes(ax, figsize=(7.5, 1.3 + 0.25 * (top + n_left)))
-        self.figure_ = ax.figure
+        ax = self._use_axes(ax, figsize=(7.5, 1.3 + 0.25 * (top + n_left)))
         right = max(k, 1 + self.critical_difference)
         margin = 0.04 * right
         for place, name in enumerate(sorted(ranks, key=ranks.__getitem__)):

@@ -5,13 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from sk_metaopt.plotting._panels import (
-    choose_problems,
-    default_column,
-    get_panels,
-    literal,
-    scale_to,
-)
+from sk_metaopt.plotting._display import Display
+from sk_metaopt.plotting._panels import choose_problems, default_column, literal, scale_to
 from sk_metaopt.stats._tables import check_runs, read_samples
 
 _X_LABELS = {"n_evals": "evaluations", "n_iter": "iterations", "time": "seconds"}
@@ -19,7 +14,7 @@ _LINE_STYLES = ("-", "--", ":", "-.")
 _GRID_SIZE = 300
 
 
-class ConvergenceCurveDisplay:
+class ConvergenceCurveDisplay(Display):
     """The best value so far of each optimizer, with the middle half of its runs shaded.
 
     Make one with :meth:`from_history`.
@@ -105,8 +100,7 @@ class ConvergenceCurveDisplay:
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, one Axes for each problem, or on a new figure."""
-        self.axes_ = get_panels(len(self.curves), ax)
-        self.figure_ = self.axes_[0].figure
+        self._use_panels(len(self.curves), ax)
         lines: dict = {}
         for panel, (problem, curves) in zip(self.axes_, self.curves.items(), strict=True):
             for name, (x, *heights) in curves.items():
@@ -118,12 +112,7 @@ class ConvergenceCurveDisplay:
             scale_to(panel, np.concatenate([np.ravel(curve[1:]) for curve in curves.values()]))
             panel.set(title=literal(problem), xlabel=self.x_label, ylabel=self.y_labels[problem])
             panel.locator_params(axis="x", nbins=4)
-        entries = list(lines.values()), [literal(name) for name in lines]
-        if ax is None:
-            n_columns = min(len(lines), 2 + 2 * min(len(self.axes_), 3))
-            self.figure_.legend(*entries, loc="outside upper center", ncols=n_columns)
-        else:
-            self.axes_[0].legend(*entries)
+        self._legend_of_panels(lines.values(), [literal(name) for name in lines])
         return self
 
 
@@ -145,7 +134,7 @@ def _curves(rows: Any, x: str, column: str, center: str) -> dict:
     return curves
 
 
-class BoxPlotDisplay:
+class BoxPlotDisplay(Display):
     """The spread of each optimizer's final results.
 
     Make one with :meth:`from_results`.
@@ -224,8 +213,7 @@ class BoxPlotDisplay:
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, one Axes for each problem, or on a new figure."""
-        self.axes_ = get_panels(len(self.samples), ax)
-        self.figure_ = self.axes_[0].figure
+        self._use_panels(len(self.samples), ax)
         for panel, (problem, samples) in zip(self.axes_, self.samples.items(), strict=True):
             boxes = panel.boxplot(
                 list(samples.values()),

@@ -5,14 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from sk_metaopt.plotting._panels import get_panels, literal
+from sk_metaopt.plotting._display import Display
+from sk_metaopt.plotting._panels import literal
 
 _MOST_PANELS = 12
 _MOST_LEVELS = 20
 _MOST_LEGEND_ENTRIES = 12
 
 
-class FeatureResponseDisplay:
+class FeatureResponseDisplay(Display):
     """A wavelet network's mean prediction as one feature changes, with a panel for each feature.
 
     Parameters
@@ -88,12 +89,9 @@ class FeatureResponseDisplay:
         -------
         self : FeatureResponseDisplay
         """
-        self.axes_ = get_panels(len(self.responses), ax)
-        self.figure_ = self.axes_[0].figure
+        self._use_panels(len(self.responses), ax, share_y=True)
         for panel, (name, response) in zip(self.axes_, self.responses.items(), strict=True):
             _draw(panel, name, response)
-            if ax is None and panel is not self.axes_[0]:
-                panel.sharey(self.axes_[0])
         if 1 < len(lines := self.axes_[0].lines) <= _MOST_LEGEND_ENTRIES:
             self.axes_[0].legend(lines, [line.get_label() for line in lines], fontsize="small")
         return self

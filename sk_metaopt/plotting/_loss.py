@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from sk_metaopt.plotting._axes import get_axes
+from sk_metaopt.plotting._display import Display
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class LossCurveDisplay:
+class LossCurveDisplay(Display):
     """The training loss at each iteration.
 
     Parameters
@@ -95,8 +95,7 @@ class LossCurveDisplay:
         -------
         self : LossCurveDisplay
         """
-        self.ax_ = ax = get_axes(ax)
-        self.figure_ = ax.figure
+        ax = self._use_axes(ax)
         losses = np.asarray(self.loss_curve)
         style = {"label": self.name, "marker": "o" if len(losses) == 1 else "", **line_kwargs}
         (self.line_,) = ax.plot(losses, **style)

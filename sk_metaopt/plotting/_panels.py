@@ -1,30 +1,9 @@
-"""A panel for each problem, shared by the displays of an experiment."""
+"""What a panel shows: an experiment's problems, their scale, and names as they were written."""
 
 from collections.abc import Sequence
-from math import ceil
 from typing import Any
 
 import numpy as np
-
-from sk_metaopt._extras import require
-
-MAX_COLUMNS = 4
-
-
-def get_panels(n_panels: int, ax: Any = None, n_columns: int = MAX_COLUMNS) -> np.ndarray:
-    """Return the user's axes, or those of a new grid, as a flat array."""
-    if ax is not None:
-        axes = np.ravel(ax)
-        if len(axes) != n_panels:
-            raise ValueError(f"This plot has {n_panels} panels, but ax holds {len(axes)} axes.")
-        return axes
-    n_columns = min(n_panels, 3 if n_panels in (5, 6, 9) else n_columns)
-    n_rows = ceil(n_panels / n_columns)
-    figure = require("matplotlib.pyplot", "plot").figure(
-        figsize=None if n_panels == 1 else (3.3 * n_columns, 2.6 * n_rows + 0.4),
-        layout="constrained",
-    )
-    return np.array([figure.add_subplot(n_rows, n_columns, i + 1) for i in range(n_panels)])
 
 
 def choose_problems(frame: Any, problems: str | Sequence[str] | None) -> list:

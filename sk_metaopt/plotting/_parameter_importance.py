@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from sk_metaopt.plotting._axes import get_axes
 from sk_metaopt.plotting._parameter_axis import ParameterAxis
 from sk_metaopt.plotting._search_display import SearchDisplay
 
@@ -98,8 +97,7 @@ class ParameterImportanceDisplay(SearchDisplay):
         order = np.argsort(-shares, kind="stable")
         self.importances_ = {parameters[index].name: float(shares[index]) for index in order}
 
-        self.ax_ = ax = get_axes(ax, figsize=(6.4, 1.2 + 0.35 * len(order)))
-        self.figure_ = ax.figure
+        ax = self._use_axes(ax, figsize=(6.4, 1.2 + 0.35 * len(order)))
         heights = np.arange(len(order))[::-1]
         self.bars_ = ax.barh(heights, shares[order])
         ax.bar_label(self.bars_, fmt="%.2f", padding=3)

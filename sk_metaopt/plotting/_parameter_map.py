@@ -9,7 +9,6 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.utils import check_scalar
 
-from sk_metaopt.plotting._axes import get_axes
 from sk_metaopt.plotting._parameter_axis import ParameterAxis
 from sk_metaopt.plotting._parameter_importance import importances
 from sk_metaopt.plotting._search_display import BEST_STYLE, SearchDisplay
@@ -131,8 +130,7 @@ class ParameterMapDisplay(SearchDisplay):
         np.fmax.at(estimated, (rows, columns), self._scores[scored])
         cells = np.ma.masked_invalid(np.where(np.isnan(complete), estimated, complete))
 
-        self.ax_ = ax = get_axes(ax)
-        self.figure_ = ax.figure
+        ax = self._use_axes(ax)
         x.label(ax.xaxis)
         y.label(ax.yaxis)
         floor = self._floor(min_score)

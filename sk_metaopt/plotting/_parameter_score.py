@@ -5,13 +5,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from sk_metaopt._extras import require
 from sk_metaopt.plotting._search_display import SearchDisplay
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_MAX_COLUMNS = 3
 
 
 class ParameterScoreDisplay(SearchDisplay):
@@ -92,11 +89,7 @@ class ParameterScoreDisplay(SearchDisplay):
     ) -> Self:
         """Draw the display and return it. The arguments are those of :meth:`from_search`."""
         parameters = self._parameter_axes(params)
-        panels = _new_panels(len(parameters)) if ax is None else np.ravel(np.asarray(ax, object))
-        if len(panels) != len(parameters):
-            names = [parameter.name for parameter in parameters]
-            raise ValueError(f"ax must hold one Axes for each of {names}; got {len(panels)}.")
-        self.axes_, self.figure_ = panels, panels[0].figure
+        panels = self._use_panels(len(parameters), ax, share_y=True)
 
         floor = self._floor(min_score)
         # Candidates of one category would hide each other; golden-ratio steps spread them evenly.
@@ -111,31 +104,5 @@ class ParameterScoreDisplay(SearchDisplay):
                 panel.set_ylabel(self.score_name)
             handles, labels = panel.get_legend_handles_labels()
             legend.update(zip(labels, handles, strict=True))
-        if ax is None:
-            self.figure_.legend(
-                legend.values(),
-                legend.keys(),
-                loc="outside upper center",
-                ncols=2 if len(panels) == 1 else 5,
-                fontsize="small",
-                frameon=False,
-            )
-        else:
-            panels[0].legend(legend.values(), legend.keys(), fontsize="small")
+        self._legend_of_panels(legend.values(), legend.keys(), fontsize="small")
         return self
-
-
-def _new_panels(count: int) -> np.ndarray:
-    n_rows = -(-count // _MAX_COLUMNS)
-    n_columns = -(-count // n_rows)
-    _, panels = require("matplotlib.pyplot", "plot").subplots(
-        n_rows,
-        n_columns,
-        figsize=(0.8 + 3.2 * n_columns, 0.5 + 3 * n_rows),
-        sharey=True,
-        squeeze=False,
-        layout="constrained",
-    )
-    for spare in panels.ravel()[count:]:
-        spare.remove()
-    return panels.ravel()[:count]

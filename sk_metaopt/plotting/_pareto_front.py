@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from sk_metaopt.plotting._axes import get_axes
+from sk_metaopt.plotting._display import Display
 from sk_metaopt.plotting._search_display import BEST_STYLE
 from sk_metaopt.search._choice import gains
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class ParetoFrontDisplay:
+class ParetoFrontDisplay(Display):
     """A search's front of trade-offs among the other candidates that ran on all folds.
 
     The view is fitted to the front, so a far worse candidate may lie outside it. Make one with
@@ -116,8 +116,7 @@ class ParetoFrontDisplay:
         feasible = np.asarray(self.cv_results.get("feasible", np.ones(len(xs), dtype=bool)))
         beaten = feasible & ~np.isin(np.arange(len(xs)), front)
 
-        self.ax_ = ax = get_axes(ax)
-        self.figure_ = ax.figure
+        ax = self._use_axes(ax)
         (self.line_,) = ax.plot(
             xs[front],
             ys[front],

@@ -11,7 +11,7 @@ from sk_metaopt.hyperspectral._bands import nanometres
 from sk_metaopt.hyperspectral._legend import legend_of_map
 from sk_metaopt.hyperspectral._maps import predict_map
 from sk_metaopt.hyperspectral._scene import Scene, check_class_map
-from sk_metaopt.plotting._axes import get_axes
+from sk_metaopt.plotting._display import Display
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +21,7 @@ _LEGEND_ROWS = 20
 _MOST_LEGEND_ENTRIES = 100
 
 
-class FalseColorDisplay:
+class FalseColorDisplay(Display):
     """Three bands of a scene as red, green and blue. Make one with :meth:`from_scene`.
 
     Parameters
@@ -93,13 +93,12 @@ class FalseColorDisplay:
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on ``ax``, or on a new figure."""
-        self.ax_ = get_axes(ax)
-        self.figure_ = self.ax_.figure
+        self._use_axes(ax)
         self.image_ = _show(self.ax_, self.rgba, self.title)
         return self
 
 
-class ClassMapDisplay:
+class ClassMapDisplay(Display):
     """Ground truth or a class map, with a legend. Make one with a ``from_`` method.
 
     A class has the same colour in every map. Label 0 is white.
@@ -185,8 +184,7 @@ class ClassMapDisplay:
 
     def plot(self, ax: Axes | None = None, *, legend: bool = True) -> Self:
         """Draw on ``ax``, or on a new figure."""
-        self.ax_ = get_axes(ax, figsize=(8, 4.8))
-        self.figure_ = self.ax_.figure
+        self._use_axes(ax, figsize=(8, 4.8))
         labels = sorted(self.colors)
         palette = np.array([(255, 255, 255), *(self.colors[label] for label in labels)], np.uint8)
         picture = palette[np.searchsorted([0, *labels], self.class_map)]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from sk_metaopt.plotting._display import Display
 from sk_metaopt.plotting._parameter_axis import ParameterAxis
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ _MARK_STYLE: dict[str, Any] = {"s": 18, "linewidths": 0.9}
 BEST_STYLE: dict[str, Any] = {"marker": "*", "s": 170, "c": "C3", "edgecolors": "white"}
 
 
-class SearchDisplay:
+class SearchDisplay(Display):
     """A search's trials, ready to draw."""
 
     def __init__(

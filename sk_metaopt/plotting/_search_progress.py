@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from sk_metaopt.plotting._axes import get_axes
 from sk_metaopt.plotting._search_display import SearchDisplay
 
 if TYPE_CHECKING:
@@ -92,8 +91,7 @@ class SearchProgressDisplay(SearchDisplay):
         """Draw the display and return it. The arguments are those of :meth:`from_search`."""
         if x not in ("candidates", "time"):
             raise ValueError(f"x must be 'candidates' or 'time'; got {x!r}.")
-        self.ax_ = ax = get_axes(ax)
-        self.figure_ = ax.figure
+        ax = self._use_axes(ax)
         if x == "time":
             positions = np.asarray(self.trials["elapsed"], dtype=float)
             ax.set_xlabel("Time (s)")

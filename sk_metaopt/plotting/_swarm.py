@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from sk_metaopt._extras import require
-from sk_metaopt.plotting._axes import get_axes
-from sk_metaopt.plotting._panels import get_panels, scale_to
+from sk_metaopt.plotting._display import Display
+from sk_metaopt.plotting._panels import scale_to
 
 _GRID_SIZE = 120
 
@@ -19,7 +19,7 @@ def _history_with_positions(result: Any) -> Any:
     return history
 
 
-class SwarmHistoryDisplay:
+class SwarmHistoryDisplay(Display):
     """Three panels: best and mean fitness, the first member's trajectory, and diversity.
 
     Make one with :meth:`from_result`.
@@ -75,8 +75,7 @@ class SwarmHistoryDisplay:
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, three Axes, or on a new figure."""
-        self.axes_ = fitness, trajectory, diversity = get_panels(3, ax)
-        self.figure_ = fitness.figure
+        fitness, trajectory, diversity = self._use_panels(3, ax)
         fitness.plot(self.best, label="best so far")
         fitness.plot(self.mean, label="population mean")
         scale_to(fitness, np.concatenate([self.best, self.mean]))
@@ -90,7 +89,7 @@ class SwarmHistoryDisplay:
         return self
 
 
-class SwarmAnimationDisplay:
+class SwarmAnimationDisplay(Display):
     """A swarm moving over a 2-D landscape. As a notebook cell's last line, it shows a player.
 
     Make one with :meth:`from_result`.
@@ -168,9 +167,7 @@ class SwarmAnimationDisplay:
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or on a new figure."""
-        self._owns_figure = ax is None
-        self.ax_ = ax = get_axes(ax, figsize=(4.4, 4.4), dpi=80)
-        self.figure_ = ax.figure
+        ax = self._use_axes(ax, figsize=(4.4, 4.4), dpi=80)
         # Colour by rank: a few steep walls would otherwise flatten all the rest.
         heights = np.sort(self.landscape, axis=None).searchsorted(self.landscape)
         ax.contourf(*self.grid, heights, levels=12)
