@@ -1,10 +1,14 @@
 import re
+import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from sklearn.base import BaseEstimator
+
+from sk_metaopt import cnn, hyperspectral, plotting, search, wavelet
 
 ROOT = Path(__file__).parents[1]
 
@@ -16,6 +20,7 @@ def python_blocks(page):
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if python_blocks(page)
 ]
+GALLERY = sorted(ROOT.glob("examples/gallery/*/plot_*.py"))
 
 
 def run_python(*arguments, folder):
@@ -51,5 +56,24 @@ def test_notebook_runs_and_draws(path, tmp_path, monkeypatch):
 
 
 def test_manual_builds_without_warnings(tmp_path):
-    pytest.importorskip("myst_parser", reason="needs the docs extra")
-    run_python("-m", "sphinx", "-W", "--keep-going", "-q", ROOT / "docs", tmp_path, folder=tmp_path)
+    pytest.importorskip("sphinx_gallery", reason="needs the docs extra")
+    # On a copy, since the gallery writes beside the pages, and skips examples that it finds there.
+    docs, site = tmp_path / "docs", tmp_path / "site"
+    shutil.copytree(ROOT / "docs", docs, ignore=shutil.ignore_patterns("_build", "gallery"))
+    shutil.copytree(ROOT / "examples" / "gallery", tmp_path / "examples" / "gallery")
+    run_python("-m", "sphinx", "-W", "--keep-going", "-q", docs, site, folder=tmp_path)
+    for example in GALLERY:
+        if "cnn" not in example.name or find_spec("skorch"):
+            assert (site / "_images" / f"sphx_glr_{example.stem}_001.png").exists()
+
+
+def test_gallery_uses_every_estimator_and_display():
+    estimators = [
+        name
+        for module in (cnn, hyperspectral, search, wavelet)
+        for name in module.__all__
+        if isinstance(member := getattr(module, name), type) and issubclass(member, BaseEstimator)
+    ]
+    code = "".join(example.read_text(encoding="utf-8") for example in GALLERY)
+    used = re.findall(r"(\w+)(?:\(|\.from_)", code)
+    assert {*estimators, *plotting.__all__} - set(used) == set()
