@@ -1,8 +1,11 @@
 """Every private piece of scikit-learn that the package uses."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from copy import copy
+from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn import get_config
 from sklearn.base import _fit_context as fit_context
 from sklearn.linear_model._base import _preprocess_data as centred
@@ -15,6 +18,7 @@ from sklearn.model_selection._search import (
 )
 from sklearn.utils import _safe_indexing as take
 from sklearn.utils import estimator_html_repr
+from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metaestimators import _safe_split as split_rows
 from sklearn.utils.validation import _check_method_params as take_method_params
@@ -30,7 +34,6 @@ __all__ = [
     "fit_context",
     "fitted_gamma",
     "has_callbacks",
-    "has_stopped_early",
     "keep_boosting_rounds",
     "named_scorers",
     "one_metric",
@@ -78,10 +81,52 @@ def keep_boosting_rounds(histogram_booster: Any, n_rounds: int) -> None:
     histogram_booster._predictors = histogram_booster._predictors[:n_rounds]
 
 
-def has_stopped_early(histogram_booster: Any) -> bool:
+def fit_by_rounds(histogram_booster: Any, fit: Callable[[], Any], ends: Callable[[], bool]) -> None:
+    """Call ``fit``, and ask ``ends`` before each round. It has no callbacks, but calls its loss."""
     booster = histogram_booster
-    scores = booster.validation_score_ if len(booster.validation_score_) else booster.train_score_
-    return bool(booster.do_early_stopping_ and booster._should_stop(scores))
+
+    class Ended(Exception):
+        pass
+
+    def ask_then(gradient: Callable[..., Any], **arguments: Any) -> Any:
+        if ends():
+            raise Ended
+        return gradient(**arguments)
+
+    def watched_loss(sample_weight: Any) -> Any:
+        loss = type(booster)._get_loss(booster, sample_weight)
+        name = "gradient" if loss.constant_hessian else "gradient_hessian"
+        setattr(loss, name, partial(ask_then, getattr(loss, name)))
+        return loss
+
+    booster._get_loss = watched_loss
+    try:
+        fit()
+    except Ended:
+        del booster._in_fit
+    del booster._get_loss
+
+
+class StagedBooster:
+    """A histogram booster's output for ``X`` at growing sizes, even while it is being fitted."""
+
+    def __init__(self, booster: Any, X: Any) -> None:
+        self._booster, self._X, self._size = booster, X, 0
+
+    def at(self, size: int) -> Any:
+        """The booster of that size, which answers for ``X`` whatever it is asked."""
+        booster = self._booster
+        if not self._size:
+            self._X = booster._preprocess_X(self._X, reset=False)
+            self._raw = np.zeros((len(self._X), booster.n_trees_per_iteration_), order="F")
+            self._raw += booster._baseline_prediction
+        rounds, self._size = booster._predictors[self._size : size], size
+        booster._predict_iterations(
+            self._X, rounds, self._raw, False, _openmp_effective_n_threads()
+        )
+        answering = copy(booster)
+        answering._raw_predict = lambda X: self._raw.copy()
+        return answering
 
 
 def fitted_gamma(svc: Any) -> float:

@@ -11,9 +11,6 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 from sklearn.base import (
-    BaseEstimator,
-    ClassifierMixin,
-    RegressorMixin,
     clone,
     is_classifier,
     is_regressor,
@@ -27,6 +24,7 @@ from sk_metaopt._interrupt import fit_interruptibly
 from sk_metaopt.search._checkpoints.records import Folds
 from sk_metaopt.search._evaluators.parts import own_copy
 from sk_metaopt.search._evaluators.seeding import seeded
+from sk_metaopt.search._stand_ins import DecidingStandIn, RegressorStandIn
 
 _ROUNDS_A_MEMBER = 2
 type Judge = Callable[[np.ndarray], float]
@@ -116,14 +114,15 @@ class EnsembleBuilder:
         y = np.ravel(take(self.y, rows))
         params = take_method_params(self.X, dict(self.score_params), rows)
         truth = y[:, None].astype(float) if classes is None else y[:, None] == classes
-        echo = _EchoRegressor() if classes is None else _EchoClassifier(classes)
 
         def closeness(predictions: np.ndarray) -> float:
             errors = ((predictions - truth) ** 2).sum(axis=1)
             return -float(np.average(errors, weights=params.get("sample_weight")))
 
         def metric(predictions: np.ndarray) -> float:
-            return self.scorer(echo, predictions, y, **params)
+            if classes is None:
+                return self.scorer(RegressorStandIn(predictions[:, 0]), predictions, y, **params)
+            return self.scorer(DecidingStandIn(predictions, classes), predictions, y, **params)
 
         return metric if only_needs_predictions(self.scorer) else closeness, closeness
 
@@ -182,24 +181,3 @@ def _with_probabilities(model: Any) -> Any:
 
     # A temperature leaves the model's own choice of class as it is.
     return CalibratedClassifierCV(model, method="temperature", cv=3, ensemble=False)
-
-
-class _EchoRegressor(RegressorMixin, BaseEstimator):
-    """Hands a scorer the predictions that it is given as ``X``."""
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return X[:, 0]
-
-
-class _EchoClassifier(ClassifierMixin, BaseEstimator):
-    def __init__(self, classes: np.ndarray) -> None:
-        self.classes = self.classes_ = classes
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_[X.argmax(axis=1)]
-
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return X
-
-    def decision_function(self, X: np.ndarray) -> np.ndarray:
-        return X[:, 1] - X[:, 0] if X.shape[1] == 2 else X

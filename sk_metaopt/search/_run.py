@@ -1,10 +1,9 @@
 """One fit of a search: the parts are put together, and the loop runs."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from math import inf, nan
 from numbers import Integral
 from typing import Any
@@ -15,7 +14,6 @@ from sklearn.utils import check_random_state
 from sk_metaopt._budget import Budget
 from sk_metaopt._compat import only_needs_predictions
 from sk_metaopt._fingerprint import fingerprint
-from sk_metaopt.optimizers import Optimizer
 from sk_metaopt.search._checkpoints.checkpoint import Checkpoint, Records
 from sk_metaopt.search._checkpoints.files import open_file
 from sk_metaopt.search._checkpoints.recall import Recall
@@ -26,71 +24,23 @@ from sk_metaopt.search._engine.loop import Loop
 from sk_metaopt.search._engine.roster import Roster
 from sk_metaopt.search._engine.trial import Candidate, Trial
 from sk_metaopt.search._evaluators.cache import FoldCache
-from sk_metaopt.search._evaluators.folds import FoldEvaluator
 from sk_metaopt.search._evaluators.parts import parts_of
 from sk_metaopt.search._evaluators.prefixes import grouped_by_prefix
 from sk_metaopt.search._evaluators.seeding import keeps_its_none
-from sk_metaopt.search._goal import Goal
 from sk_metaopt.search._growth import size_families
-from sk_metaopt.search._proposers.base import Proposer
+from sk_metaopt.search._problem import Options, Problem
 from sk_metaopt.search._reporter import Reporter
 from sk_metaopt.search._savings import plan_savings
-from sk_metaopt.search._schedulers.costs import Costs
 from sk_metaopt.search._schedulers.exhaustive import Exhaustive
 from sk_metaopt.search._schedulers.fold_race import FoldRace
-from sk_metaopt.search._schedulers.frugal_race import FrugalRace
 from sk_metaopt.search._schedulers.lanes import Lanes
-from sk_metaopt.search._schedulers.pace import Pace
-from sk_metaopt.search._schedulers.paced_race import PacedRace
-from sk_metaopt.search._schedulers.previews import Previews
 from sk_metaopt.search._schedulers.trade_offs import standings_for
-from sk_metaopt.search._spaces.base import Space
 from sk_metaopt.search._spaces.initial import encode_initial
 from sk_metaopt.search._spaces.labels import Settings, label
 from sk_metaopt.search._splits import are_uneven, draw_folds
 from sk_metaopt.search._workers import start_workers
 
 _REPEATABLE_LANES = 4
-
-
-@dataclass(frozen=True)
-class Problem:
-    """What is to be tuned, and how it is judged."""
-
-    estimator: Any
-    space: Space
-    X: Any
-    y: Any
-    cv: Any
-    scoring: Any
-    scorer: Any
-    goal: Goal
-    # As given to ``fit``, and as routed to the estimator, the scorer and the splitter.
-    params: dict[str, Any]
-    routed: Any
-    evaluator: Callable[..., FoldEvaluator]
-    proposer: type[Proposer]
-
-
-@dataclass(frozen=True)
-class Options:
-    """The search's parameters of the same names."""
-
-    optimizer: Optimizer
-    surrogate: str | None
-    n_iter: int | None
-    max_time: float | None
-    initial_params: Any
-    warm_start: bool
-    racing: str | bool
-    batch_size: int | None
-    checkpoint: str | os.PathLike[str] | None
-    fit_timeout: float | None
-    n_jobs: int | None
-    refit: Any
-    error_score: float | str
-    return_train_score: bool
-    random_state: Any
 
 
 class Run:
@@ -115,8 +65,7 @@ class Run:
         folds = draw_folds(
             problem.cv, (problem.X, problem.y), split_params, self.seed, self.records
         )
-        self._are_uneven = are_uneven(folds, split_params)
-        self.standings = standings_for(problem.goal, len(folds), self._are_uneven)
+        self.standings = standings_for(problem.goal, len(folds), are_uneven(folds, split_params))
         is_whole = problem.space.size <= (options.n_iter or 0)
         self._grid = list(problem.space) if is_whole else None
         self._plan = plan_savings(problem, options, folds, reporter.task.context is not None)
@@ -224,22 +173,7 @@ class Run:
         size = self._workers.size
         # Only a search that need not repeat may depend on the number of workers.
         n_lanes = _REPEATABLE_LANES if self._in_order else size + size // 4
-        race: Callable[..., FoldRace] = FoldRace
-        if plan.is_informed:
-            costs = Costs(self.roster, plan.space, n_folds, size, plan.preview_share)
-            baseline = problem.space.encode({})
-            proposer.starts, proposer.weights = plan.starts(problem, baseline), costs.weights
-            frugal = {"costs": costs, "baseline": baseline, "metric": problem.goal.preferred}
-            frugal["is_large"] = bool(plan.preview_folds) and not self._are_uneven
-            if plan.sketches:
-                pace = Pace(plan.sketches, self.roster, costs, problem.goal)
-                proposer.pinned = pace.pinned
-                race = partial(PacedRace, pace=pace, previews=None, **frugal)
-            else:
-                previews = Previews(self.standings) if plan.preview_folds else None
-                if previews:
-                    proposer.are_fits_dear = lambda: costs.are_dear and not previews.are_trusted
-                race = partial(FrugalRace, previews=previews, **frugal)
+        race = plan.race(problem, proposer, self.roster, self.standings, size)
         return race(
             self.roster,
             self.standings,

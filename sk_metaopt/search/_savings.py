@@ -1,8 +1,10 @@
 """Which ways of saving time a search may use."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from math import inf, isqrt
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -10,18 +12,24 @@ from sklearn.utils.multiclass import type_of_target
 
 from sk_metaopt._compat import has_callbacks, only_needs_predictions, takes_probabilities
 from sk_metaopt.search._checkpoints.records import Folds
+from sk_metaopt.search._engine.roster import Roster
 from sk_metaopt.search._engine.trial import Candidate
 from sk_metaopt.search._evaluators.parts import parts_of
 from sk_metaopt.search._growth import size_parameter
 from sk_metaopt.search._models import informed_starts
-from sk_metaopt.search._schedulers.previews import subsample
+from sk_metaopt.search._problem import Options, Problem
+from sk_metaopt.search._proposers.base import Proposer
+from sk_metaopt.search._schedulers.costs import Costs
+from sk_metaopt.search._schedulers.fold_race import FoldRace
+from sk_metaopt.search._schedulers.frugal_race import FrugalRace
+from sk_metaopt.search._schedulers.pace import Pace
+from sk_metaopt.search._schedulers.paced_race import PacedRace
+from sk_metaopt.search._schedulers.previews import Previews, subsample
+from sk_metaopt.search._schedulers.standings import Standings
 from sk_metaopt.search._spaces.base import Space
 from sk_metaopt.search._spaces.parameters import ParameterSpace
 from sk_metaopt.search._spaces.sized import SizedSpace
 from sk_metaopt.search._spaces.sketches import Sketches
-
-if TYPE_CHECKING:
-    from sk_metaopt.search._run import Options, Problem
 
 # Under a time limit alone, a grid of this many cells is expected to be tried whole.
 _SMALL_GRID = 100
@@ -42,6 +50,36 @@ class Savings:
     preview_folds: Folds = ()
     preview_share: float = 1.0
     sketches: Sketches | None = None
+
+    def race(
+        self,
+        problem: Problem,
+        proposer: Proposer,
+        roster: Roster,
+        standings: Standings,
+        n_workers: int,
+    ) -> Callable[..., FoldRace]:
+        """The kind of race that makes these savings. The proposer is told of them."""
+        if not self.is_informed:
+            return FoldRace
+        costs = Costs(roster, self.space, standings.n_folds, n_workers, self.preview_share)
+        baseline = problem.space.encode({})
+        proposer.starts, proposer.weights = self.starts(problem, baseline), costs.weights
+        frugal: dict[str, Any] = {
+            "costs": costs,
+            "baseline": baseline,
+            "metric": problem.goal.preferred,
+            "trusts_one_fold": bool(self.preview_folds) and not standings.are_folds_uneven,
+        }
+        if self.sketches:
+            pace = Pace(self.sketches, roster, costs, problem.goal)
+            proposer.pinned = pace.pinned
+            return partial(PacedRace, pace=pace, previews=None, **frugal)
+        if not self.preview_folds:
+            return partial(FrugalRace, previews=None, **frugal)
+        previews = Previews(standings)
+        proposer.are_fits_dear = lambda: costs.are_dear and not previews.are_trusted
+        return partial(FrugalRace, previews=previews, **frugal)
 
     def starts(self, problem: Problem, baseline: Candidate | None) -> list[Candidate]:
         assert isinstance(problem.space, ParameterSpace)

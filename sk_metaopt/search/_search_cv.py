@@ -34,6 +34,7 @@ from sk_metaopt.search._evaluators.curves import CurveEvaluator
 from sk_metaopt.search._evaluators.folds import FoldEvaluator
 from sk_metaopt.search._evaluators.seeding import seeded
 from sk_metaopt.search._models import default_space
+from sk_metaopt.search._problem import Options, Problem
 from sk_metaopt.search._proposers.base import Proposer
 from sk_metaopt.search._proposers.plain import PlainProposer
 from sk_metaopt.search._proposers.screened import ScreenedProposer
@@ -44,7 +45,7 @@ from sk_metaopt.search._results import (
     report_failures,
     trials_table,
 )
-from sk_metaopt.search._run import Options, Problem, Run
+from sk_metaopt.search._run import Run
 from sk_metaopt.search._spaces.base import Space
 from sk_metaopt.search._spaces.parameters import ParameterSpace, configure
 from sk_metaopt.search._splits import draw_folds

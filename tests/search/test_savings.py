@@ -13,6 +13,7 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import (
     GradientBoostingRegressor,
     HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
     RandomForestClassifier,
 )
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_val_score
@@ -42,6 +43,11 @@ ENSEMBLES = {
         HistGradientBoostingClassifier(max_features=0.5, max_leaf_nodes=4, random_state=0),
         RATE | {"max_iter": randint(3, 40)},
         "roc_auc_ovr",
+    ),
+    "histograms, counts": (
+        HistGradientBoostingRegressor(loss="poisson", max_leaf_nodes=4),
+        RATE | {"max_iter": randint(3, 40)},
+        None,
     ),
     "histograms that stop": (
         HistGradientBoostingClassifier(early_stopping=True, n_iter_no_change=3, random_state=0),
@@ -116,6 +122,13 @@ def test_sizes_on_a_frame_with_categories_and_gaps(model):
         {"a": np.where(X[:, 1] > 1, np.nan, X[:, 0]), "b": pd.Categorical(y + (X[:, 2] > 0))}
     )
     assert_real(IOOASearchCV(model, ROUNDS, n_iter=3, cv=3).fit(frame, y), frame, y)
+
+
+def test_histograms_stop_growing_within_the_fit_and_read_categories():
+    frame = pd.DataFrame({"a": X[:, 0], "b": pd.Categorical(y + (X[:, 2] > 0))})
+    model, labels = HistGradientBoostingClassifier(learning_rate=0.5), y % 2
+    search = IOOASearchCV(model, {"max_iter": range(1, 10**6)}, n_iter=2, cv=3, scoring="roc_auc")
+    assert_real(search.fit(frame, labels), frame, labels)  # it would take hours to grow
 
 
 def test_growth_stops_when_the_curve_has_turned_and_finds_its_peak():

@@ -153,8 +153,9 @@ class Recall:
             if sorted(names) == sorted({*folds}) == sorted(folds)
             else None
         )
-        is_alike = edition != VERSION_1 and np.shape(entry.position) == candidate.position.shape
-        shift = np.abs(candidate.position - entry.position) if is_alike else None
+        was, shift = entry.position, None
+        if edition != VERSION_1 and was is not None and was.shape == candidate.position.shape:
+            shift = np.abs(candidate.position - was)
         return Recalled(candidate, order, entry.record.get("scout"), entry.was_completed, shift)
 
     def _mean(self, entry: Entry) -> float:

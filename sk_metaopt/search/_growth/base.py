@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil, log
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+
+from sk_metaopt.search._stand_ins import ClassifierStandIn, RegressorStandIn
 
 # Given a size and a model of that size, says whether to stop growing.
 type Watcher = Callable[[int, Any], bool]
@@ -24,6 +26,16 @@ class Growth:
     X_test: Any
     sizes: Sequence[int]
     watch: Watcher
+
+    @cached_property
+    def classes(self) -> np.ndarray | None:
+        return np.unique(self.y) if hasattr(self.model, "predict_proba") else None
+
+    def show(self, size: int, output: np.ndarray) -> bool:
+        """Watch a stand-in that answers for the test rows with a booster's ``output``."""
+        if self.classes is None:
+            return self.watch(size, RegressorStandIn(output))
+        return self.watch(size, ClassifierStandIn(output, self.classes))
 
 
 class Ensemble:
@@ -72,30 +84,3 @@ class Ensemble:
         n_steps = min(np.log(most / sizes[-1]) / np.log(sizes[-1] / sizes[-2]), 3)
         # Each step is taken to gain six tenths of the last.
         return float(scores[-1] + (scores[-1] - scores[-2]) * 1.5 * (1 - 0.6**n_steps))
-
-
-def stand_in(model: Any, classes: Any, output: np.ndarray) -> Any:
-    """An estimator that answers for the test rows with a booster's ``output`` for them."""
-    if not is_classifier(model):
-        return _Regressor(output)
-    return _Classifier(np.c_[1 - output, output] if output.ndim == 1 else output, classes)
-
-
-class _Regressor(RegressorMixin, BaseEstimator):
-    def __init__(self, output: np.ndarray) -> None:
-        self.output = output
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.output
-
-
-class _Classifier(ClassifierMixin, BaseEstimator):
-    def __init__(self, output: np.ndarray, classes: np.ndarray) -> None:
-        self.output, self.classes = output, classes
-        self.classes_ = classes
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.classes[self.output.argmax(axis=1)]
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return self.output

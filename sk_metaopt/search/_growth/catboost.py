@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from sk_metaopt._compat import count_rows
-from sk_metaopt.search._growth.base import Ensemble, Growth, stand_in
+from sk_metaopt.search._growth.base import Ensemble, Growth
 
 _STOPPING = "early_stopping_rounds od_type od_wait od_pval use_best_model eval_fraction"
 _RESCALING = "model_shrink_rate monotone_constraints langevin posterior_sampling"
@@ -39,8 +39,8 @@ class CatBoost(Ensemble):
         model.shrink(min(size, model.tree_count_))
 
     def grow(self, growth: Growth) -> None:
-        model, sizes, outputs, size = growth.model, set(growth.sizes), [], 1
-        classes = np.unique(growth.y) if hasattr(model, "predict_proba") else None
+        model, sizes, size = growth.model, set(growth.sizes), 1
+        outputs: list[np.ndarray] = []
 
         class Keeping:
             def is_max_optimal(self) -> bool:
@@ -60,8 +60,8 @@ class CatBoost(Ensemble):
             size += 1
             if size - 1 not in sizes:
                 return True
-            output = _as_predicted(outputs[0], classes is not None)
-            return not growth.watch(size - 1, stand_in(model, classes, output))
+            output = _as_predicted(outputs[0], growth.classes is not None)
+            return not growth.show(size - 1, output)
 
         # The test rows' own labels stay unknown to the fit.
         labels = np.asarray(growth.y)[np.arange(count_rows(growth.X_test)) % len(growth.y)]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sk_metaopt._compat import count_rows
-from sk_metaopt.search._growth.base import Ensemble, Growth, stand_in
+from sk_metaopt.search._growth.base import Ensemble, Growth
 
 _ROUNDS = "num_iterations num_iteration n_iter num_tree num_trees num_round num_rounds nrounds"
 _STOPPING = "early_stopping_round early_stopping_rounds early_stopping n_iter_no_change"
@@ -33,10 +33,9 @@ class LightGBM(Ensemble):
         def after_round(state: Any) -> None:
             if (size := state.iteration + 1) in sizes:
                 state.model.eval_valid(keep)
-                if growth.watch(size, stand_in(model, classes, outputs.pop())):
+                if growth.show(size, outputs.pop()):
                     raise EarlyStopException(state.iteration, [])
 
-        classes = np.unique(growth.y) if hasattr(model, "predict_proba") else None
         # The test rows' own labels stay unknown to the fit.
         labels = np.zeros(count_rows(growth.X_test))
         model.set_params(n_estimators=growth.sizes[-1], metric="None")

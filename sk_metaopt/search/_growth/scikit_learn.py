@@ -1,12 +1,13 @@
-"""scikit-learn's forests and boosters, which grow by warm starts."""
+"""scikit-learn's forests and boosters."""
 
 import warnings
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from sk_metaopt._compat import has_stopped_early, keep_boosting_rounds
+from sk_metaopt._compat import StagedBooster, fit_by_rounds, keep_boosting_rounds
 from sk_metaopt.search._growth.base import Ensemble, Growth
 
 
@@ -15,20 +16,16 @@ class _WarmStarted(Ensemble):
         model.estimators_, model.n_estimators = model.estimators_[:size], size
 
     def grow(self, growth: Growth) -> None:
-        model, has_stopped = growth.model, False
+        model = growth.model
         for size in growth.sizes:
-            if not has_stopped:
-                setattr(model, self.parameter, size)
-                with warnings.catch_warnings():
-                    # It is meant for warm starts on other data.
-                    warnings.filterwarnings("ignore", "class_weight presets")
-                    model.fit(growth.X, growth.y, **growth.params)
-                model.warm_start, has_stopped = True, self._has_stopped(model)
+            model.n_estimators = size
+            with warnings.catch_warnings():
+                # It is meant for warm starts on other data.
+                warnings.filterwarnings("ignore", "class_weight presets")
+                model.fit(growth.X, growth.y, **growth.params)
+            model.warm_start = True
             if growth.watch(size, model):
                 break
-
-    def _has_stopped(self, model: Any) -> bool:
-        return False
 
 
 class Forest(_WarmStarted):
@@ -47,13 +44,31 @@ class Boosting(_WarmStarted):
     grows_only_with = {"n_iter_no_change": [None]}  # noqa: RUF012
 
 
-class HistogramBoosting(_WarmStarted):
+class HistogramBoosting(Ensemble):
+    """It is watched within one fit, since a warm start bins and predicts all the rows again."""
+
     parameter = "max_iter"
-    # Each warm start bins the data and predicts it again.
-    step, smallest = 1.8, 16
+    has_stand_ins = True
 
     def cut(self, model: Any, size: int) -> None:
         keep_boosting_rounds(model, size)
 
-    def _has_stopped(self, model: Any) -> bool:
-        return has_stopped_early(model)
+    def grow(self, growth: Growth) -> None:
+        model, sizes = growth.model, deque(growth.sizes)
+        staged = StagedBooster(model, growth.X_test)
+
+        def ends_at_next_size() -> bool:
+            size = sizes.popleft()
+            if growth.watch(size, staged.at(size)):
+                sizes.clear()
+            return not sizes
+
+        model.set_params(max_iter=sizes[-1])
+        fit_by_rounds(
+            model,
+            lambda: model.fit(growth.X, growth.y, **growth.params),
+            lambda: model.n_iter_ == sizes[0] and ends_at_next_size(),
+        )
+        # What is left is the last size, or lies past its own early stopping.
+        while sizes:
+            ends_at_next_size()

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from sk_metaopt.search._growth.base import Ensemble, Growth, stand_in
+from sk_metaopt.search._growth.base import Ensemble, Growth
 
 
 class XGBoost(Ensemble):
@@ -22,7 +20,6 @@ class XGBoost(Ensemble):
         from xgboost.callback import TrainingCallback
 
         model, sizes = growth.model, set(growth.sizes)
-        classes = np.unique(growth.y) if hasattr(model, "predict_proba") else None
         reading = ("missing", "enable_categorical", "feature_types")
         test = DMatrix(
             growth.X_test, nthread=model.n_jobs, **{one: getattr(model, one) for one in reading}
@@ -30,9 +27,7 @@ class XGBoost(Ensemble):
 
         class Watching(TrainingCallback):
             def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
-                return epoch + 1 in sizes and growth.watch(
-                    epoch + 1, stand_in(growth.model, classes, model.predict(test))
-                )
+                return epoch + 1 in sizes and growth.show(epoch + 1, model.predict(test))
 
         model.set_params(n_estimators=growth.sizes[-1], callbacks=[Watching()])
         model.fit(growth.X, growth.y, **growth.params)

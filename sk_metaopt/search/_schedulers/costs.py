@@ -25,12 +25,8 @@ class Costs:
     def __init__(
         self, roster: Roster, space: Space, n_folds: int, n_workers: int, preview_share: float
     ) -> None:
-        self._roster, self._space, self._n_folds, self._n_workers = (
-            roster,
-            space,
-            n_folds,
-            n_workers,
-        )
+        self._roster, self._space = roster, space
+        self._n_folds, self._n_workers = n_folds, n_workers
         self._preview_ratio = preview_share**-_GROWTH_WITH_ROWS
         self.n_rounds = -(-n_folds // n_workers)
         # The other folds wait for the first, on which an ensemble finds its size.

@@ -24,6 +24,7 @@ class FrugalRace(FoldRace):
     """Starts trials on a subsample, reads ensemble sizes off their fits, and minds the clock.
 
     ``baseline``, if it is tried, gets all its folds whatever it scores, unless time is short.
+    With ``trusts_one_fold``, dear trials wait after their first fold until time runs short.
     """
 
     def __init__(
@@ -33,17 +34,13 @@ class FrugalRace(FoldRace):
         previews: Previews | None,
         baseline: Candidate | None,
         metric: str | None,
-        is_large: bool,
+        trusts_one_fold: bool,
         **options: Any,
     ) -> None:
         super().__init__(*arguments, **options)
-        self._costs, self._previews, self._baseline, self._metric = (
-            costs,
-            previews,
-            baseline,
-            metric,
-        )
-        self._is_large, self._has_run_out = is_large, False
+        self._costs, self._previews = costs, previews
+        self._baseline, self._metric = baseline, metric
+        self._trusts_one_fold, self._has_run_out = trusts_one_fold, False
         # What each trial runs next, if that is not a plain fit.
         self._efforts: dict[Trial, Effort] = {}
         self._candidates = self._affordable(self._candidates)
@@ -169,7 +166,10 @@ class FrugalRace(FoldRace):
 
     def _is_dear(self, trial: Trial) -> bool:
         """Whether one fold of a large table has to do for comparing it with others."""
-        return self._is_large and self._costs.of_all_folds(trial) > _DEAR_SHARE * self._costs.limit
+        return (
+            self._trusts_one_fold
+            and self._costs.of_all_folds(trial) > _DEAR_SHARE * self._costs.limit
+        )
 
     def _can_wait(self, trial: Trial) -> bool:
         """Whether there is time to look for a better trial before this one gets its other folds."""
@@ -213,7 +213,7 @@ class FrugalRace(FoldRace):
         baseline = self._roster.get(self._baseline.key) if self._baseline else None
         if baseline and baseline.status == "stopped" and self._is_owed(baseline):
             return baseline if baseline.results else self._promoted(baseline)
-        if self._is_large and costs.matter:
+        if self._trusts_one_fold and costs.matter:
             if (best := self._challenger()) and not self._can_wait(best):
                 return best
         else:

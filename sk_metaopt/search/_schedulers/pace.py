@@ -24,7 +24,10 @@ _MOST_SKETCHES, _MOST_REPEATS = 90, 20
 _SLOWEST_RATE, _FASTEST_RATE = 0.015, 0.35
 # How much further than its sketch a slow booster gets, if that had turned, and if it had not.
 _PAST_TURNED, _PAST_RISING = 1.3, 2.5
-_FINAL_LADDER = np.array([0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1, 1.1, 1.25, 1.4, 2, 3, 5])
+# Where the final candidate is scored, in units of its planned size. The plan may be far too small.
+_FINE_LADDER = np.r_[0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1.13 ** np.arange(17)]
+# Without stand-ins, each size is predicted from the first member on.
+_COARSE_LADDER = np.r_[0.15, 0.4, 0.75, 0.9, 1, 1.15, 1.4, 2, 3, 5]
 
 
 @dataclass(frozen=True)
@@ -170,7 +173,8 @@ class Pace:
         if final.key in self._roster:
             return None
         self._final_key = final.key
-        self._final_sizes = self._space.sizes_near(size * _FINAL_LADDER)
+        ladder = _FINE_LADDER if self._family.has_stand_ins else _COARSE_LADDER
+        self._final_sizes = self._space.sizes_near(size * ladder)
         return final
 
     def _best(self) -> Trial | None:

@@ -27,7 +27,7 @@ class Standings:
     def __init__(self, n_folds: int, uneven: bool = False, goal: Goal | None = None) -> None:
         self.goal = goal or Goal()
         self.leader: Trial | None = None
-        self.n_folds = n_folds
+        self.n_folds, self.are_folds_uneven = n_folds, uneven
         self._stage = ceil(n_folds / _N_STAGES)
         # Folds of other groups or periods rank candidates differently, so one of them says little.
         self._patience = _PATIENCE_ON_UNEVEN_FOLDS if uneven else _PATIENCE
