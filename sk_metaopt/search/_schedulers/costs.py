@@ -14,7 +14,7 @@ _GROWTH_WITH_ROWS = 1.4
 _MOST_LEARNT = 100
 _NEGLIGIBLE_SHARE = 0.005
 # A preview that saves less is not worth its bias towards models that suit few rows.
-_LEAST_SAVING = 8
+_LEAST_SAVING = 5
 # The power of cost by which promise is divided at first. 0.75 did worse on small tables.
 _THRIFT = 0.3
 
@@ -33,7 +33,7 @@ class Costs:
         self.n_growth_rounds = 1 + -(-(n_folds - 1) // n_workers)
         self.preview_scale = 1 / preview_share
         self.limit = roster.budget.max_time or inf
-        self._dearest = 0.0
+        self.dearest = 0.0
         self._has_previews = preview_share < 1
         self._ratios: list[float] = []
 
@@ -42,7 +42,7 @@ class Costs:
         return self._roster.budget.max_time is not None
 
     def learn(self, trial: Trial) -> None:
-        self._dearest = max(self._dearest, self.of(trial))
+        self.dearest = max(self.dearest, self.of(trial))
         if trial.preview and len(trial.results) == 1:
             self._ratios.append(self.of(trial) / max(trial.preview.seconds, 1e-6))
             self._preview_ratio = float(np.median(self._ratios))
@@ -55,7 +55,7 @@ class Costs:
 
     @property
     def are_dear(self) -> bool:
-        return self._dearest * self.n_rounds > _NEGLIGIBLE_SHARE * self.limit
+        return self.dearest * self.n_rounds > _NEGLIGIBLE_SHARE * self.limit
 
     @property
     def do_previews_pay(self) -> bool:
@@ -92,7 +92,7 @@ class Costs:
 
     def can_afford(self, candidate: Candidate) -> bool:
         """Whether an untried candidate may yet run on every fold."""
-        if self._roster.budget.time_left > self._n_folds * 10 * self._dearest:
+        if self._roster.budget.time_left > self._n_folds * 10 * self.dearest:
             return True
         # An ensemble can be cut short, and a preview finds out cheaply what few trials cannot tell.
         leeway = 2 if candidate.sizes else 1 + self._has_previews * 4 / len(self._roster)

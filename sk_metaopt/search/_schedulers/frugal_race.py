@@ -174,7 +174,8 @@ class FrugalRace(FoldRace):
     def _can_wait(self, trial: Trial) -> bool:
         """Whether there is time to look for a better trial before this one gets its other folds."""
         roster = self._roster
-        needed = 1.1 * self._costs.to_finish(trial) + _FITS_IN_HAND * self._costs.of(trial)
+        in_hand = max(_FITS_IN_HAND * self._costs.of(trial), self._costs.dearest)
+        needed = 1.1 * self._costs.to_finish(trial) + in_hand
         is_open = roster.may_start() and not self._has_run_out
         return is_open and self._is_dear(trial) and needed < roster.budget.time_left
 

@@ -64,11 +64,16 @@ class Previews:
         full = self._standings.estimates(promoted)
         previews = np.array([trial.preview_score for trial in promoted])
         offset = float(np.median(full - previews)) if promoted else 0.0
-        if len(promoted) >= _FEWEST_PAIRS and np.ptp(full) > 0:
+        # Among trials that are all good, the order is chance.
+        if len(promoted) >= _FEWEST_PAIRS and np.ptp(full) > self._lead_of_best() / 2:
             agreement = spearmanr(full, previews).statistic if np.ptp(previews) > 0 else 0.0
             self.are_trusted &= not isnan(agreement) and agreement >= _LEAST_AGREEMENT
         for trial in self._waiting:
             trial.guess = trial.preview_score + offset if self.are_trusted else nan
+
+    def _lead_of_best(self) -> float:
+        scores = [trial.preview_score for trial in self._seen]
+        return float(max(scores) - np.median(scores))
 
 
 def subsample(
