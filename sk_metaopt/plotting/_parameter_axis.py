@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sk_metaopt._extras import require
+
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
@@ -42,6 +44,7 @@ class ParameterAxis:
 
         self.is_integer = all(isinstance(value, Integral) for value in numbers)
         self.positions = np.full(len(candidates), np.nan)
+        self._linear_below = 0.0
         # A short list gets a tick for each value, which also suits one like [0, 0.001, 0.1].
         if others or (not distributions and len(numbers) <= _MAX_TICKS):
             self.categories, self.is_log = [*numbers, *others], False
@@ -49,7 +52,12 @@ class ParameterAxis:
             self.positions[self.is_set] = [position_of[_key(value)] for value in tried]
         else:
             self.categories = []
-            self.is_log = numbers[0] > 0 and _is_geometric(distributions, numbers)
+            # A default space may add 0 to a log-uniform range, as for a booster's penalty.
+            has_zero = numbers[0] == 0 and len(numbers) > 1 and bool(distributions)
+            positive = numbers[1:] if has_zero else numbers
+            self.is_log = positive[0] > 0 and _is_geometric(distributions, positive)
+            if self.is_log and has_zero:
+                self._linear_below = 10.0 ** np.floor(np.log10(positive[0]))
             self.positions[self.is_set] = tried
 
     @property
@@ -59,13 +67,18 @@ class ParameterAxis:
     @property
     def evenly_spaced(self) -> np.ndarray:
         """Positions in which equal steps look equal on the axis."""
-        return np.log(self.positions) if self.is_log else self.positions
+        if self.is_log:
+            return np.log(np.maximum(self.positions, self._linear_below / 10))
+        return self.positions
 
     def cell_edges(self, n_bins: int) -> np.ndarray:
         """Edges of cells that cover the candidates: one a category, else at most ``n_bins``."""
         if self.categories:
             return np.arange(len(self.categories) + 1) - 0.5
         low, high = np.nanmin(self.positions), np.nanmax(self.positions)
+        if self._linear_below:
+            falling = np.geomspace(high * 1.05, self._linear_below, n_bins)
+            return np.append(-self._linear_below / 2, falling[::-1])
         if self.is_log:
             return np.geomspace(low / 1.05, high * 1.05, n_bins + 1)
         if self.is_integer:
@@ -78,8 +91,16 @@ class ParameterAxis:
         """Give ``axis`` this parameter's name, scale and ticks."""
         axis.set_label_text(self.name, parse_math=False)
         letter = axis.axis_name  # type: ignore[attr-defined]
-        if self.is_log:
+        if self._linear_below:
+            getattr(axis.axes, f"set_{letter}scale")("symlog", linthresh=self._linear_below)
+        elif self.is_log:
             axis.axes.set(**{f"{letter}scale": "log"})
+            if (span := np.nanmax(self.positions) / np.nanmin(self.positions)) < 100:
+                # On so short a span matplotlib labels the minor ticks, and they overlap.
+                ticker = require("matplotlib.ticker", "plot")
+                axis.set_major_locator(ticker.LogLocator(subs=(1, 3) if span > 20 else (1, 2, 5)))
+                axis.set_major_formatter("{x:g}")
+                axis.set_minor_formatter(ticker.NullFormatter())
         elif self.categories:
             labels = _labels(self.categories)
             n_numbers = sum(map(_is_number, self.categories))

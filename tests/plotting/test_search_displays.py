@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -285,6 +286,32 @@ def test_a_search_without_a_space_is_drawn():
     search = IOOASearchCV(SVC(), n_iter=8, cv=2, random_state=0).fit(X, y)
     panels = ParameterScoreDisplay.from_search(search, "C").axes_
     assert panels[0].get_xscale() == "log"
+
+
+@pytest.mark.parametrize("tried", [(0.012, 0.19), (2, 60), (0.001, 0.09), (3.1, 4.4)])
+def test_labels_on_a_short_log_axis_do_not_overlap(tried):
+    figure, ax = plt.subplots(figsize=(3.3, 2.6))
+    table = trials([{"p": value} for value in tried], [0, 1])
+    ParameterScoreDisplay(trials=table, space={"p": loguniform(1e-3, 100)}).plot(ax)
+    figure.draw_without_rendering()
+    low, high = ax.get_xlim()
+    shown = [
+        label.get_window_extent()
+        for label in ax.get_xticklabels(which="both")
+        if label.get_text() and low <= label.get_position()[0] <= high
+    ]
+    assert len(shown) >= 2
+    assert not any(one.overlaps(other) for one, other in combinations(shown, 2))
+
+
+def test_zero_beside_a_log_range_keeps_the_scale_and_a_cell_of_its_own():
+    params = [{"a": a, "b": a > 1} for a in (0, 0.002, 0.05, 3, 80)]
+    space = {"a": loguniform(1e-3, 100), "b": [False, True]}
+    data = {"trials": trials(params, [5, 4, 3, 2, 1]), "space": space}
+    display = ParameterMapDisplay(**data).plot()
+    assert display.ax_.get_xscale() == "symlog"
+    assert display.mesh_.get_array().compressed().tolist() == [5, 4, 3, 2, 1]
+    assert sum(ParameterImportanceDisplay(**data).plot().importances_.values()) == pytest.approx(1)
 
 
 @pytest.fixture(scope="module")
