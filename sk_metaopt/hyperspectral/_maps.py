@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted
 
 from sk_metaopt._progress import ProgressBar
 from sk_metaopt.hyperspectral._bands import Bands
@@ -72,6 +73,7 @@ def predict_map(
     scene = scene if isinstance(scene, Scene) else Scene(scene)
     parts = list(_parts(model))
     if isinstance(parts[0], EMPFeatures | SpatialVote):
+        check_is_fitted(parts[0])
         fitted_on = None  # their own record is whole
     bands, legend = _record(model, parts[0], fitted_on)
     pixels = _with_the_models_bands(scene, parts[0], bands)

@@ -131,3 +131,9 @@ def test_bad_input_is_named(scene):
             SpatialVote(SVC(), **{name: value}).fit(X, y)
     with pytest.raises(ValueError, match="'C' parameter"):
         SpatialVote(SVC(C=-1)).fit(X, y)
+
+
+def test_mapping_with_an_unfitted_vote_asks_for_a_fit():
+    scene = Scene(np.arange(8.0).reshape(2, 2, 2), [[1, 1], [2, 2]])
+    with pytest.raises(NotFittedError, match="SpatialVote"):
+        predict_map(SpatialVote(SVC().fit(*scene.labelled_pixels())), scene)
