@@ -24,5 +24,6 @@ SwarmHistoryDisplay.from_result(result)
 plt.show()
 
 # %%
-# In a notebook, this display is a player. From a script, call ``.animation_.save("swarm.gif")``.
+# The last iteration, and the player that a notebook shows: drag its slider. From a script, call
+# ``.animation_.save("swarm.gif")`` on the display.
 SwarmAnimationDisplay.from_result(result, problem, max_frames=12)
