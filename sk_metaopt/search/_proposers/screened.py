@@ -19,6 +19,8 @@ _MAX_TRAINING_TRIALS = 120
 _SCREENED_POPULATION = 40
 _SCREENED_OFFSPRING = 400
 _LOCALITY, _LAST_LOCAL_TRIAL = 20.0, 100
+# Another category is one step away, not at the far end of a range.
+_SWITCH = 0.1
 # Of two ensembles that are closer than this, the scores differ mostly by chance.
 _LEAST_STEP = 0.15
 # The most of ``max_time`` for blind trials.
@@ -87,10 +89,17 @@ class ScreenedProposer(Proposer):
             if self.starts and self.are_fits_dear():
                 # One fit at the far end of a space can take all the time.
                 own = self.starts[0].position
-                positions = own + _DEAR_REACH * (blind - own)
+                positions = np.where(
+                    self._are_ordered(own), own + _DEAR_REACH * (blind - own), blind
+                )
             row = int(self.weights(positions).argmax()) if self._is_hurried(len(blind)) else 0
             yield self._space.decode(positions[row])
             blind = np.delete(blind, row, axis=0)
+
+    def _are_ordered(self, position: np.ndarray) -> np.ndarray:
+        """For each axis, whether it is a number. In a list of dicts, none counts as one."""
+        widths = np.array([block.shape[1] for block in self._space.features(position[None])])
+        return widths == 1 if len(widths) == len(position) else np.zeros(len(position), bool)
 
     def _in_new_ground(self) -> Iterator[Candidate | None]:
         """After a range was widened: the starts, then the best trial moved into the new part."""
@@ -189,7 +198,11 @@ class ScreenedProposer(Proposer):
         """A prior for the neighbourhood of an informed best, which fades as trials tell more."""
         if not self._is_informed or self._n_tried > _LAST_LOCAL_TRIAL:
             return np.ones(len(positions))
-        squares = ((self._features(positions) - self._features(best[None])) ** 2).sum(axis=1)
+        blocks = self._space.features(np.vstack([best, positions]))
+        squares = sum(
+            ((block[1:] - block[0]) ** 2).sum(axis=1) * (1 if block.shape[1] == 1 else _SWITCH)
+            for block in blocks
+        )
         return np.exp(-_LOCALITY * squares / max(self._n_tried, 1))
 
     def _features(self, positions: np.ndarray) -> np.ndarray:

@@ -18,6 +18,8 @@ _MOST_PASSED_OVER = 20
 _FEWEST_PREVIEWS = 5
 # A trial is dear from this share of ``max_time``. It waits while so many more fits could be made.
 _DEAR_SHARE, _FITS_IN_HAND = 0.04, 2.5
+# Kept in hand besides, since the best trial is lost if its last fold comes too late.
+_SLACK_SHARE = 0.15
 
 
 class FrugalRace(FoldRace):
@@ -175,7 +177,7 @@ class FrugalRace(FoldRace):
         """Whether there is time to look for a better trial before this one gets its other folds."""
         roster = self._roster
         in_hand = max(_FITS_IN_HAND * self._costs.of(trial), self._costs.dearest)
-        needed = 1.1 * self._costs.to_finish(trial) + in_hand
+        needed = self._costs.to_finish(trial) + in_hand + _SLACK_SHARE * self._costs.limit
         is_open = roster.may_start() and not self._has_run_out
         return is_open and self._is_dear(trial) and needed < roster.budget.time_left
 
