@@ -39,6 +39,7 @@ _LARGE_FOLD = 4000
 _PREVIEW_SCALE = 400
 _MOST_SKETCH_ROWS = 70_000
 _FEWEST_TO_SKETCH = 8
+_LONG_ENSEMBLE = 300
 
 
 @dataclass
@@ -64,7 +65,11 @@ class Savings:
             return FoldRace
         costs = Costs(roster, self.space, standings.n_folds, n_workers, self.preview_share)
         baseline = problem.space.encode({})
-        proposer.starts, proposer.weights = self.starts(problem, baseline), costs.weights
+        starts = self.starts(problem, baseline)
+        if costs.matter and not self.sketches and _is_long_ensemble(baseline, starts):
+            # It could not be cut short, so a start that can shows first what it would cost.
+            starts[:2] = starts[1], starts[0]
+        proposer.starts, proposer.weights = starts, costs.weights
         frugal: dict[str, Any] = {
             "costs": costs,
             "baseline": baseline,
@@ -122,6 +127,11 @@ def plan_savings(problem: Problem, options: Options, folds: Folds, is_watched: b
         preview = subsample(preview, n_rows, _classes(problem))
     plan.preview_folds, plan.preview_share = [preview], len(preview[0]) / n_train
     return plan
+
+
+def _is_long_ensemble(baseline: Candidate | None, starts: list[Candidate]) -> bool:
+    sizes = starts[1].sizes if len(starts) > 1 else None
+    return bool(baseline and sizes and (baseline.params.get(sizes.name) or 0) > _LONG_ENSEMBLE)
 
 
 def _sketches(problem: Problem, space: ParameterSpace, sized: SizedSpace) -> Sketches | None:

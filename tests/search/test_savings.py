@@ -249,6 +249,29 @@ def test_no_candidate_starts_that_cannot_finish():
     assert len(seen) <= 4
 
 
+def test_scouts_that_are_waiting_do_not_run_once_time_is_up():
+    seen.clear()
+    search = IOOASearchCV(Bowl(seconds=0.2), {"a": uniform()}, max_time=0.1, random_state=0)
+    search.set_params(cv=3, refit=False).fit(X, y)
+    assert len(seen) == 3
+
+
+def test_a_long_ensemble_is_scored_as_given_only_if_time_allows():
+    model = GradientBoostingRegressor(n_estimators=10**6, max_depth=1, random_state=0)
+    space = RATE | {"n_estimators": range(1, 10**6 + 1)}
+    search = IOOASearchCV(model, space, n_iter=4, max_time=2, cv=3, refit=False, random_state=0)
+    assert np.isnan(search.fit(X, y).baseline_score_)
+    search.set_params(estimator__n_estimators=301, max_time=1000, n_iter=2)
+    expected = cross_val_score(search.estimator, X, y, cv=3).mean()
+    assert search.fit(X, y).baseline_score_ == pytest.approx(expected)
+
+
+def test_a_limit_that_is_never_near_changes_nothing():
+    search = IOOASearchCV(Bowl(), {"a": uniform()}, n_iter=20, cv=3, random_state=0)
+    unlimited = search.fit(X, y).trials_["params"]
+    assert search.set_params(max_time=1e6).fit(X, y).trials_["params"] == unlimited
+
+
 @pytest.mark.parametrize("own", [0.2, 5.0])
 def test_the_first_candidate_is_the_estimators_own_or_the_nearest(own):
     search = IOOASearchCV(Bowl(a=own), {"a": uniform()}, n_iter=15, cv=3).fit(X, y)

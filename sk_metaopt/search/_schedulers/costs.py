@@ -12,6 +12,7 @@ from sk_metaopt.search._spaces.base import Space
 # Until it is measured: between a linear model's and a kernel method's.
 _GROWTH_WITH_ROWS = 1.4
 _MOST_LEARNT = 100
+_AMPLE_TRIALS = 40
 _NEGLIGIBLE_SHARE = 0.005
 # A preview that saves less is not worth its bias towards models that suit few rows.
 _LEAST_SAVING = 5
@@ -26,7 +27,7 @@ class Costs:
         self, roster: Roster, space: Space, n_folds: int, n_workers: int, preview_share: float
     ) -> None:
         self._roster, self._space = roster, space
-        self._n_folds, self._n_workers = n_folds, n_workers
+        self._n_folds, self.n_workers = n_folds, n_workers
         self._preview_ratio = preview_share**-_GROWTH_WITH_ROWS
         self.n_rounds = -(-n_folds // n_workers)
         # The other folds wait for the first, on which an ensemble finds its size.
@@ -54,12 +55,23 @@ class Costs:
         return trial.preview.seconds * self._preview_ratio if trial.preview else 0.0
 
     @property
+    def is_time_ample(self) -> bool:
+        needed = _AMPLE_TRIALS * self.dearest * self._n_folds
+        return not self.matter or 0 < needed < self._roster.budget.time_left
+
+    @property
     def are_dear(self) -> bool:
         return self.dearest * self.n_rounds > _NEGLIGIBLE_SHARE * self.limit
 
     @property
     def do_previews_pay(self) -> bool:
         return not self.matter or not self._ratios or self._preview_ratio >= _LEAST_SAVING
+
+    def at_size(self, ensemble: Trial, other: Candidate) -> float:
+        """What an ensemble would cost with as many members as the other has."""
+        assert ensemble.candidate.sizes
+        name = ensemble.candidate.sizes.name
+        return self.of(ensemble) * (other.params[name] or 0) / ensemble.candidate.params[name]
 
     def to_finish(self, trial: Trial) -> float:
         return self.of(trial) * self._rounds_left(trial)
@@ -75,7 +87,7 @@ class Costs:
         return self.share_of_rest(self._rounds_left(trial))
 
     def _rounds_left(self, trial: Trial) -> int:
-        return -(-len(trial.folds_left) // self._n_workers)
+        return -(-len(trial.folds_left) // self.n_workers)
 
     def can_finish(self, trial: Trial) -> bool:
         return not self.matter or self.to_finish(trial) < self._roster.budget.time_left

@@ -41,7 +41,7 @@ class FoldRace(Lanes):
         self._on_start = on_start
 
     def next_step(self) -> Step | None:
-        while len(self._lanes) < self._n_lanes and (trial := self._next_trial()):
+        while self._has_free_lane() and (trial := self._next_trial()):
             trial.status = "running"
             self._lanes.append(trial)
         return super().next_step()
@@ -60,6 +60,16 @@ class FoldRace(Lanes):
         if not ended and self._racing and self._standings.leader and not self._eager:
             self._lanes.rotate(-1)
         return ended
+
+    def can_give_up(self) -> bool:
+        # Another scout has run, and can still become the leader.
+        is_spare = not (self._standings.leader or self._is_first_leader(self._lanes[0])) and any(
+            trial.status == "stopped" and trial.has_run for trial in self._roster.values()
+        )
+        return is_spare or super().can_give_up()
+
+    def _has_free_lane(self) -> bool:
+        return len(self._lanes) < self._n_lanes
 
     def _next_trial(self) -> Trial | None:
         standings, may_start = self._standings, self._roster.may_start()

@@ -47,9 +47,19 @@ class FrugalRace(FoldRace):
         self._efforts: dict[Trial, Effort] = {}
         self._candidates = self._affordable(self._candidates)
 
+    def _has_free_lane(self) -> bool:
+        # A trial that queues for a worker may no longer be affordable when its turn comes.
+        has_worker = len(self._lanes) < self._costs.n_workers + self._costs.n_workers // 4
+        return (has_worker or self._costs.is_time_ample) and super()._has_free_lane()
+
     def _affordable(self, candidates: Iterator[Candidate | None]) -> Iterator[Candidate | None]:
         roster, n_passed_over = self._roster, 0
         for candidate in candidates:
+            if candidate and (guide := self._guide_to_baseline(candidate)):
+                while guide.status == "running" and not guide.results:
+                    yield None
+                if self._costs.at_size(guide, candidate) > _FIRST_FOLD_SHARE * self._costs.limit:
+                    continue
             if not candidate or self._is_due(candidate):
                 n_passed_over = 0
                 yield candidate
@@ -57,6 +67,14 @@ class FrugalRace(FoldRace):
                 roster.end_reason = "max_time"
                 break
         self._has_run_out = True
+
+    def _guide_to_baseline(self, candidate: Candidate) -> Trial | None:
+        """The ensemble that ran ahead of this candidate, if that is the baseline."""
+        roster, first = self._roster, next(iter(self._roster.values()), None)
+        is_baseline = self._baseline and candidate.key == self._baseline.key
+        is_free = not roster.next_recalled and candidate.key not in roster.required
+        sizes = first.candidate.sizes if first and is_baseline and is_free else None
+        return first if sizes and not sizes.is_sketch and sizes.name in candidate.params else None
 
     def _is_due(self, candidate: Candidate) -> bool:
         roster = self._roster
