@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from unittest.mock import patch
 
 import lightgbm
 import numpy as np
@@ -321,15 +322,16 @@ def flaml(run):
     is_large = run.task.seconds >= 60
     goal = {"metric": "score", "mode": "max", "num_samples": -1}
     goal["time_budget_s"] = ENDLESS if is_large else run.seconds
-    searcher = (blendsearch.CFO if is_large else blendsearch.BlendSearch)(
-        space=config,
-        low_cost_partial_config=low_cost,
-        points_to_evaluate=[low_cost, defaults] if defaults else None,
-        cost_attr="cost",
-        seed=run.seed,
-        **goal,
-    )
-    tune.run(objective, config, search_alg=searcher, verbose=0, max_failure=ENDLESS, **goal)
+    with patch("time.time", lambda: run.elapsed):  # It plans by the run's clock.
+        searcher = (blendsearch.CFO if is_large else blendsearch.BlendSearch)(
+            space=config,
+            low_cost_partial_config=low_cost,
+            points_to_evaluate=[low_cost, defaults] if defaults else None,
+            cost_attr="cost",
+            seed=run.seed,
+            **goal,
+        )
+        tune.run(objective, config, search_alg=searcher, verbose=0, max_failure=ENDLESS, **goal)
 
 
 PEERS = {

@@ -83,6 +83,13 @@ def at_equal_time(runs, line, known):
     return regrets.groupby([rows["tuner"], rows["task"]]).mean().unstack().mean(axis=1)
 
 
+def below_untuned(runs):
+    """For each line and task, how many runs picked a model that scores below the untuned one."""
+    untuned = runs[runs["tuner"] == "untuned"].groupby("task")["cv"].mean()
+    is_below = ~(runs["cv"] >= runs["task"].map(untuned) - 1e-9)
+    return is_below.groupby([runs["line"], runs["task"]]).sum().unstack()
+
+
 def plot(ax, runs, tasks, known):
     """A peer is one run's progress. Ours plans for its limit, so each limit is a run and a dot."""
     limits, shares = {name: task.seconds for name, task in tasks.items()}, np.geomspace(0.1, 1, 40)
@@ -128,6 +135,7 @@ def main():
         show(f"## {title}", overall := summary(rows))
         for kind in ("cv regret", "test regret"):
             show(f"{kind} by task:", rows.pivot_table(kind, "line", "task").reindex(overall.index))
+        show("Runs below the untuned model:", below_untuned(rows).reindex(overall.index))
         for line in overall.index[overall.index.str.contains("max_time=None")]:
             show(f"Peers in the time of {line}:", at_equal_time(rows, line, known).to_frame("cv"))
         plot(ax, rows, tasks, known)
