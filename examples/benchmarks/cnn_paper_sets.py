@@ -6,26 +6,11 @@ With --paper, the optimizers pso, alo and fa are the paper's IPPSO, IPALO and IP
 
 import argparse
 
-import numpy as np
-from cnn_common import accuracy, fashion_mnist, ippso, timed_fit
+from cnn_common import SETS, accuracy, ippso, load_set, timed_fit
 
 from sk_metaopt import SwarmArchitectureSearchCNN
-from sk_metaopt.datasets import (
-    fetch_mnist,
-    make_convex_shapes,
-    make_digit_variation,
-    make_rectangles,
-)
 from sk_metaopt.optimizers import optimizer_names
 
-DIGIT_VARIATIONS = {
-    "MB": {},
-    "MRD": {"rotate": True},
-    "MRB": {"background": "random"},
-    "MBI": {"background": "image"},
-    "MRDBI": {"rotate": True, "background": "image"},
-}
-SETS = ["Fashion", "MNIST", *DIGIT_VARIATIONS, "RI", "CS"]
 PAPER_POPULATION = 40
 PAPER_PROTOCOL = {
     "optimizer__population_size": PAPER_POPULATION,
@@ -39,28 +24,6 @@ PAPER_PROTOCOL = {
     "max_parameters": None,
     "max_multiply_adds": None,
 }
-
-
-def load(name, args):
-    """X_train, y_train, X_test, y_test."""
-    n_train, n_test = 8000 if name == "CS" else 12_000, 50_000
-    if args.quick:
-        n_train = n_test = 1200
-    if name == "RI":
-        X, y = make_rectangles(n_train + n_test, textured=True, random_state=0)
-    elif name == "CS":
-        X, y = make_convex_shapes(n_train + n_test, random_state=0)
-    elif name == "Fashion":
-        return [part[: n_train if args.quick else None] for part in fashion_mnist(args.fashion)]
-    else:
-        train, test = (
-            fetch_mnist(subset, folder=args.mnist, return_X_y=True) for subset in ("train", "test")
-        )
-        if name == "MNIST":
-            return [part[: n_train if args.quick else None] for part in (*train, *test)]
-        X, y = (np.concatenate(pair)[: n_train + n_test] for pair in zip(train, test, strict=True))
-        X = make_digit_variation(X, **DIGIT_VARIATIONS[name], random_state=0)
-    return X[:n_train], y[:n_train], X[n_train:], y[n_train:]
 
 
 def make_search(optimizer, seed, args):
@@ -88,7 +51,7 @@ args = parser.parse_args()
 print("| Set | Optimizer | Seed | Test error (%) | Parameters | Networks | Seconds |")
 print("|---|---|---|---|---|---|---|")
 for name in args.sets:
-    X_train, y_train, X_test, y_test = load(name, args)
+    X_train, y_train, X_test, y_test = load_set(name, args.mnist, args.fashion, args.quick)
     for optimizer in args.optimizers:
         for seed in range(args.seeds):
             search = make_search(optimizer, seed, args)
