@@ -20,6 +20,7 @@ METHODS = {
     "pso-guided": SwarmArchitectureSearchCNN(ippso()),
     "default-afresh": SwarmArchitectureSearchCNN(inherit=False),
     "random-afresh": SwarmArchitectureSearchCNN("randomsearch", inherit=False),
+    "pso-afresh": SwarmArchitectureSearchCNN(ippso(), inherit=False),
     "random-raw": SwarmArchitectureSearchCNN("randomsearch", guided=False),
     "pso-raw": SwarmArchitectureSearchCNN(ippso(), guided=False),
     "fixed": CNNClassifier(TWO_CONVOLUTIONS),

@@ -17,11 +17,12 @@ parser.add_argument("--folder", help="holds the IDX files; by default they are d
 parser.add_argument("--minutes", type=float, default=5)
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--plots", type=Path, help="a folder in which to save pictures")
+parser.add_argument("--afresh", action="store_true", help="no network inherits its weights")
 args = parser.parse_args()
 
 X_train, y_train, X_test, y_test = fashion_mnist(args.folder)
 search = SwarmArchitectureSearchCNN(max_time=60 * args.minutes, random_state=args.seed)
-seconds = timed_fit(search, X_train, y_train)
+seconds = timed_fit(search.set_params(inherit=not args.afresh), X_train, y_train)
 
 print(search.best_architecture_)
 print(f"Fit: {seconds:.1f} s on {search.best_estimator_.device}")

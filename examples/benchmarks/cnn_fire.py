@@ -31,6 +31,7 @@ parser.add_argument("--size", type=int, default=64)
 parser.add_argument("--optimizer", default="cfgwo")
 parser.add_argument("--target", type=float, default=0.88)
 parser.add_argument("--processes", type=int, default=1, help="folds at a time")
+parser.add_argument("--afresh", action="store_true", help="no network inherits its weights")
 args = parser.parse_args()
 
 X, y = load_image_folder(args.folder, size=args.size, return_X_y=True)
@@ -42,7 +43,7 @@ folds = StratifiedGroupKFold(args.folds, shuffle=True, random_state=0)
 
 def run(train, test):
     search = SwarmArchitectureSearchCNN(args.optimizer, max_time=60 * args.minutes, random_state=0)
-    seconds = timed_fit(search, X[train], y[train])
+    seconds = timed_fit(search.set_params(inherit=not args.afresh), X[train], y[train])
     score = balanced_accuracy_score(y[test], search.predict(X[test]))
     svc = GridSearchCV(
         SVC(class_weight="balanced"), {"C": [0.1, 1, 10, 100]}, scoring="balanced_accuracy"

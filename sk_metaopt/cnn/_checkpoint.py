@@ -1,4 +1,4 @@
-"""The scores of networks, in a file. docs/cnn.md gives the format."""
+"""The scores of networks, in a file. docs/cnn-internals.md gives the format."""
 
 import json
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sk_metaopt.cnn._architecture import Architecture
-from sk_metaopt.cnn._evaluator import measured
+from sk_metaopt.cnn._evaluator import Origin, measured
 from sk_metaopt.cnn._layers import Shape
 from sk_metaopt.cnn._swarm import as_candidate
 from sk_metaopt.search._checkpoints.checkpoint import Records
@@ -31,6 +31,7 @@ class Scores:
     edition: int = 0
     # The best networks of an edition that did not hold, to be scored again.
     starts: list[Architecture] = field(default_factory=list)
+    origins: dict[Architecture, Origin] = field(default_factory=dict)
 
     def choose_edition(self, scoring: str, run: Callable[[Step], Result], n_starts: int) -> None:
         """Go on with the latest edition that ``run`` bears out, or else begin one."""
@@ -68,8 +69,17 @@ class Scores:
 
     def _key(self, step: Step) -> str:
         architecture = step.candidate.params["architecture"]
+        if ancestors := self._ancestors(architecture):
+            key = json.dumps([architecture.addresses, step.resource, ancestors])
+            return f"{self._prefix}child {key}"
         on_backbone = [architecture.image_shape, architecture.cut] if architecture.cut else []
         return self._prefix + json.dumps([architecture.addresses, step.resource, *on_backbone])
+
+    def _ancestors(self, architecture: Architecture) -> list:
+        if architecture not in self.origins:
+            return []
+        parent, rounds = self.origins[architecture]
+        return [[parent.addresses, len(rounds)], *self._ancestors(parent)]
 
     def _first_rounds(self) -> list[tuple[Step, Result]]:
         """The edition's first rounds, best first."""

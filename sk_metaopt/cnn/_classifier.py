@@ -13,9 +13,12 @@ from sk_metaopt._progress import ProgressBar
 from sk_metaopt.cnn._architecture import Architecture, assemble
 from sk_metaopt.cnn._base import BaseImageClassifier
 from sk_metaopt.cnn._images import Images
-from sk_metaopt.cnn._plan import seconds_for_training, too_little_time, usual_training_length
-
-_ENDLESS = 10**15
+from sk_metaopt.cnn._plan import (
+    ENDLESS,
+    seconds_for_training,
+    too_little_time,
+    usual_training_length,
+)
 
 
 class CNNClassifier(BaseImageClassifier):
@@ -116,7 +119,7 @@ random_state, verbose
         if self.max_epochs is not None:
             n_images = ceil(self.max_epochs * n_samples)
         else:
-            n_images = _ENDLESS if self.max_time else usual_training_length(n_samples)
+            n_images = ENDLESS if self.max_time else usual_training_length(n_samples)
 
         def keep_results() -> None:
             self._start_results(X, data)
@@ -133,7 +136,7 @@ random_state, verbose
                     seed=data.seed,
                     augment=self.augment or (),
                     seconds=seconds_for_training(budget),
-                    by_clock=n_images == _ENDLESS,
+                    by_clock=n_images == ENDLESS,
                     report=bar.update,
                 )
                 bar.update(1)

@@ -6,19 +6,27 @@ from dataclasses import dataclass, field
 from math import inf, nan
 from operator import ne
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from zlib import crc32
 
 from numpy.typing import NDArray
 
 from sk_metaopt.cnn._architecture import Architecture
 from sk_metaopt.cnn._hold_out import HoldOut
+from sk_metaopt.cnn._inheritance import inherit
 from sk_metaopt.search._engine.fits import Job
 from sk_metaopt.search._engine.trial import Result
 
 if TYPE_CHECKING:
     from sk_metaopt.cnn._network import Network
     from sk_metaopt.cnn._training import Trainer
+
+
+class Origin(NamedTuple):
+    """The network from whose weights another starts, and the rounds that it had been through."""
+
+    parent: Architecture
+    rounds: tuple[int, ...]
 
 
 def measured(result: Result, name: str, default: float = nan) -> float:
@@ -37,6 +45,7 @@ class NetworkEvaluator:
     # The most seconds for a round, by how many came before it.
     seconds_for: Callable[[int], float] = lambda n_rounds: inf
     report: Callable[[float], None] = lambda progress: None
+    origins: dict[Architecture, Origin] = field(default_factory=dict)
     _kept: dict[Architecture, tuple[Network, list[int]]] = field(default_factory=dict)
 
     def run(self, job: Job) -> list[Result]:
@@ -86,12 +95,26 @@ class NetworkEvaluator:
         deadline = perf_counter() + seconds
         _, learnt = self._kept.get(architecture, (None, []))
         if not (rounds and learnt) or any(map(ne, rounds, learnt, strict=False)):
-            network = self.trainer_of(architecture).build(architecture, self._seed(architecture, 0))
-            self._kept[architecture] = network, []
+            self._kept[architecture] = self._newborn(architecture, seconds)
         network, learnt = self._kept[architecture]
         for n_images in rounds[len(learnt) :]:
             self._learn(architecture, n_images, deadline - perf_counter())
         return network
+
+    def heir(self, child: Architecture, parent: Architecture, source: Network) -> Network:
+        network = self.trainer.build(child, self._seed(child, 0))
+        pixels = self.trainer.pixels(self.hold_out.training_rows[: self.trainer.batch_size * 2])
+        inherit(network, child, source, parent, pixels)
+        return network
+
+    def _newborn(self, architecture: Architecture, seconds: float) -> tuple[Network, list[int]]:
+        if architecture not in self.origins:
+            trainer = self.trainer_of(architecture)
+            return trainer.build(architecture, self._seed(architecture, 0)), []
+        parent, rounds = self.origins[architecture]
+        if parent in self._kept and len(self._kept[parent][1]) > len(rounds):
+            del self._kept[parent]
+        return self.heir(architecture, parent, self.network(parent, rounds, seconds)), [*rounds]
 
     def keep_only(self, architectures: Iterable[Architecture]) -> None:
         self._kept = {one: self._kept[one] for one in architectures if one in self._kept}

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import product
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -104,16 +105,22 @@ class GuidedEncoding(IPEncoding):
             return replace(kind, maps=_MAPS[second])
         return FullyConnected(_NEURONS[second]) if isinstance(kind, FullyConnected) else kind
 
-    def conventional_positions(self, fits: Callable[[Architecture], bool]) -> NDArray:
-        """Networks of the kind that people design, each as wide as ``fits`` allows."""
-        positions = {}
-        for design in _DESIGNS:
+    def conventional_positions(
+        self, fits: Callable[[Architecture], bool], quickest_first: bool = False
+    ) -> NDArray:
+        """Networks of the kind that people design, each as wide as ``fits`` allows.
+
+        Those with a hidden fully connected layer learn quickest, unless they have too few maps.
+        """
+        found = {}
+        for depths, head in _DESIGNS:
             for width in (64, 48, 32, 24, 16, 8, 4, 1):
-                position = self._position(_conventional(self.image_shape, width, *design))
+                position = self._position(_conventional(self.image_shape, width, depths, head))
                 if fits(architecture := self.decode(position)):
-                    positions[architecture] = position
+                    found[architecture] = position, (-min(width, 8), head != "dense")
                     break
-        return np.reshape(list(positions.values()), (-1, len(self.bounds)))
+        pairs = sorted(found.values(), key=itemgetter(1)) if quickest_first else found.values()
+        return np.reshape([position for position, _ in pairs], (-1, len(self.bounds)))
 
     def _position(self, hidden: Hidden) -> list[float]:
         places = self.max_layers - 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from math import inf, prod
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -50,6 +51,12 @@ class Network(nn.Module):
         self.register_buffer("mean", torch.tensor(mean, dtype=torch.float32))
         self.register_buffer("std", torch.tensor(std, dtype=torch.float32))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def weighted_modules(self) -> list[tuple[Any, Any]]:
+        """Each convolution or fully connected layer, with its normalisation if it has one."""
+        layers = [one for one in self.hidden if isinstance(one, nn.Conv2d | nn.Linear)]
+        norms = [one for one in self.hidden if isinstance(one, nn.BatchNorm1d | nn.BatchNorm2d)]
+        return [*zip(layers, norms, strict=True), (self.output, None)]
 
     def features(self, pixels: Tensor) -> Tensor:
         """What the output layer is given."""

@@ -21,7 +21,18 @@ FINAL_SHARE = 1 - SWARM_SHARE - 2 * ROUND_SHARE
 # With a backbone, the most that its features may take.
 FEATURES_SHARE = 0.5
 
+# For a search that hands its weights down: its share of the time, and its stages' shares of that.
+_USUAL_SEARCH_SHARE = 0.1
+_MOST_SEARCH_SHARE = 0.3
+_STARTS_SHARE = 0.4
+_GROWING_ROUND_SHARE = 0.15
+N_STARTS = 8
+# Of what the final network may cost.
+_START_COST_SHARE = 0.6
+
 _FEWEST_STEPS = 16
+# Images for a training that only the clock ends.
+ENDLESS = 10**15
 
 
 def training_cost(architecture: Architecture, batch_size: int) -> float:
@@ -66,6 +77,12 @@ class Plan:
     swarm_seconds: float = inf
     round_seconds: float = inf
     final_seconds: float = inf
+    # The rest is for a search that hands its weights down.
+    start_cost: float = inf
+    search_seconds: float = inf
+    seconds: float = inf
+    speed: float = inf
+    trains_to_the_end: bool = False
 
 
 def make_plan(
@@ -108,6 +125,46 @@ def make_plan(
         swarm_seconds=(1 - 2 * ROUND_SHARE) * seconds - final_seconds,
         round_seconds=ROUND_SHARE * seconds,
         final_seconds=final_seconds,
+    )
+
+
+def make_growing_plan(
+    *,
+    usual_cost: float,
+    least_cost: float,
+    usual_images: int,
+    final_images: int | None,
+    batch_size: int,
+    speed: float,
+    seconds: float,
+) -> Plan:
+    """Search on narrow networks, for a share of the time that grows with the time.
+
+    A short training gains much from every further second, and a long one little.
+    """
+    work = speed * seconds
+    if not work * FINAL_SHARE > least_cost * _FEWEST_STEPS * batch_size:
+        raise too_little_time()
+    # Network and training grow alike, so this is the factor for each.
+    plenty = sqrt(work / (usual_cost * usual_images))
+    share = min(_MOST_SEARCH_SHARE, _USUAL_SEARCH_SHARE * plenty)
+    images = max(usual_images * min(plenty, 3), final_images or 0)
+    max_cost = max(least_cost, (1 - share) * work / images)
+    start_cost = max(least_cost, min(usual_cost, max_cost * _START_COST_SHARE))
+    search_seconds = share * seconds
+    starts_seconds = _STARTS_SHARE * search_seconds
+    return Plan(
+        max_cost,
+        ceil(max(speed * starts_seconds / (N_STARTS * start_cost), _FEWEST_STEPS * batch_size)),
+        4 * usual_images if final_images is None else final_images,
+        swarm_seconds=starts_seconds,
+        round_seconds=_GROWING_ROUND_SHARE * search_seconds,
+        final_seconds=0.2 * seconds,
+        start_cost=start_cost,
+        search_seconds=search_seconds,
+        seconds=seconds,
+        speed=speed,
+        trains_to_the_end=final_images is None,
     )
 
 

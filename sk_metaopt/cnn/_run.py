@@ -50,9 +50,9 @@ class Run:
         self.evaluator, self.roster, self.n_final_images = evaluator, Roster(budget), 0
         self._scores, self._plan, self._budget, self._bar = scores, plan, budget, bar
         self._halves, self.augment = halves, tuple(evaluator.augment)
-        self.halving = Halving(
-            self.roster,
-            Standings(n_folds=1),
+        self.halving = self._scheduler(
+            roster=self.roster,
+            standings=Standings(n_folds=1),
             merit=lambda result: (measured(result, "score"), -measured(result, "loss")),
             next_effort=self._next_images,
         )
@@ -71,9 +71,9 @@ class Run:
         reporter: Reporter,
     ) -> None:
         roster, evaluator, scores = self.roster, self.evaluator, self._scores
-        self.swarm = Swarm(optimizer, encoding, limits, roster, self._spent, self._swarm_limit)
+        self.swarm = self._make_swarm(optimizer, encoding, limits)
         fits = Fits(InlineWorker(evaluator), scores, self._budget)
-        evaluator.seconds_for = self._seconds_for
+        evaluator.seconds_for, scores.origins = self._seconds_for, evaluator.origins
         scores.choose_edition(scoring, fits.run_afresh, (self._budget.max_evals or 30) // 3)
 
         def report(trial: Trial) -> None:
@@ -86,7 +86,20 @@ class Run:
         self.halving.enter(candidates, self._plan.first_images)
         with reporter.watching(roster, self.halving.standings, fits, inf, False):
             Loop(roster, fits, report).run(self.halving)
-        roster.stop_reason = roster.stop_reason or self.swarm.stop_reason
+        roster.stop_reason = roster.stop_reason or self._why_stopped()
+
+    def _scheduler(self, **parts: Any) -> Halving:
+        return Halving(**parts)
+
+    def _make_swarm(self, optimizer: Optimizer, encoding: Any, limits: Limits) -> Swarm:
+        return Swarm(optimizer, encoding, limits, self.roster, self._spent, self._swarm_limit)
+
+    def _why_stopped(self) -> str | None:
+        return self.swarm.stop_reason
+
+    def architecture(self, winner: Trial) -> Architecture:
+        """That of the model."""
+        return winner.candidate.params["architecture"]
 
     def network(self, trial: Trial, seconds: float = inf) -> Network:
         architecture = trial.candidate.params["architecture"]
@@ -100,16 +113,21 @@ class Run:
         if chooses_augmentation:
             self.augment = self._choose_augmentation(winner)
         self._show(1 - FINAL_SHARE, FINAL_SHARE, "final training")
-        network = self.network(winner, seconds_for_training(self._budget))
-        seconds = seconds_for_training(self._budget)
-        self._train_on_all(self.evaluator.trainer, network, self.augment, seconds)
+        self._train_winner(winner, self.network(winner, seconds_for_training(self._budget)))
         self._bar.update(1, f"hold-out score {winner.scores[0]:.4f}")
+
+    def _train_winner(self, winner: Trial, network: Network) -> None:
+        n_images, seconds = self._plan.final_images, seconds_for_training(self._budget)
+        self._train_on_all(self.evaluator.trainer, network, n_images, self.augment, seconds)
+
+    def _final_pace(self, winner: Trial) -> float:
+        return self._pace(winner)
 
     def _choose_augmentation(self, winner: Trial) -> tuple[str, ...]:
         from sk_metaopt.cnn._augmentation import harmless_augmentations
 
         trainer, seconds = self.evaluator.trainer, seconds_for_training(self._budget)
-        n_images = min(self._plan.final_images, seconds / self._pace(winner))
+        n_images = min(self._plan.final_images, seconds / self._final_pace(winner))
         # A short training underfits as it is.
         if n_images < _FEWEST_EPOCHS_TO_AUGMENT * len(trainer.labels):
             return ()
@@ -119,7 +137,12 @@ class Run:
         )
 
     def _train_on_all(
-        self, trainer: Trainer, network: Network, augment: Collection[str], seconds: float
+        self,
+        trainer: Trainer,
+        network: Network,
+        n_images: int,
+        augment: Collection[str],
+        seconds: float,
     ) -> None:
         from sk_metaopt.cnn._training import is_candidates_fault
 
@@ -129,7 +152,7 @@ class Run:
             trainer.train(
                 network,
                 np.arange(len(trainer.labels)),
-                self._plan.final_images,
+                n_images,
                 seed=self.evaluator.seed,
                 augment=augment,
                 seconds=seconds,
@@ -162,15 +185,17 @@ class Run:
 
     def _row(self, network: Architecture, trial: Trial | None, objection: Any) -> dict[str, Any]:
         results = self.halving.history[trial] if trial else []
+        origin = self.evaluator.origins.get(network)
         return {
             "architecture": network,
+            "parent": origin and origin.parent,
             "addresses": " ".join(network.addresses),
             "status": ("complete" if trial is self.winner else trial.status)
             if trial
             else "rejected",
             "first_score": measured(results[0], "score") if results else nan,
             "score": measured(results[-1], "score") if results else nan,
-            "n_rounds": sum(not result.error for result in results),
+            "n_rounds": len(self.halving.efforts.get(trial, ())) if trial else 0,
             "n_images": sum(measured(result, "n_images", 0) for result in results),
             "n_parameters": network.n_parameters,
             "n_multiply_adds": network.n_multiply_adds,
@@ -225,7 +250,7 @@ class Run:
 
 
 _COLUMNS = {
-    **dict.fromkeys(["architecture", "addresses", "status"], object),
+    **dict.fromkeys(["architecture", "addresses", "parent", "status"], object),
     **dict.fromkeys(["first_score", "score"], float),
     **dict.fromkeys(["n_rounds", "n_images", "n_parameters", "n_multiply_adds"], int),
     **dict.fromkeys(["fit_time", "elapsed"], float),

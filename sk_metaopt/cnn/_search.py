@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
+from functools import partial
 from math import ceil, inf
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -22,6 +23,7 @@ from sk_metaopt.cnn._base import BaseImageClassifier, TrainingData
 from sk_metaopt.cnn._checkpoint import KIND, Scores
 from sk_metaopt.cnn._encoding import IPEncoding
 from sk_metaopt.cnn._evaluator import NetworkEvaluator
+from sk_metaopt.cnn._growing_run import GrowingRun
 from sk_metaopt.cnn._guided import GuidedEncoding, reference_architecture
 from sk_metaopt.cnn._heads import MOST_HEAD_LAYERS, HeadEncoding
 from sk_metaopt.cnn._hold_out import HoldOut
@@ -29,6 +31,7 @@ from sk_metaopt.cnn._images import Images
 from sk_metaopt.cnn._plan import (
     FEATURES_SHARE,
     Plan,
+    make_growing_plan,
     make_plan,
     make_transfer_plan,
     measure_speed,
@@ -56,7 +59,8 @@ class SwarmArchitectureSearchCNN(OptimizerParamsMixin, BaseImageClassifier):
     """Search for a convolutional network, and train it. Needs the ``cnn`` extra.
 
     An optimizer proposes networks in the IP encoding. Each gets a short training and a score on
-    a stratified hold-out. The best few train on, and the winner is then trained on all the data.
+    a stratified hold-out. The best few train on, later ones start from the leader's weights, and
+    the winner is then enlarged to suit the time that is left and trained on all the data.
 
     Parameters
     ----------
@@ -96,6 +100,10 @@ class SwarmArchitectureSearchCNN(OptimizerParamsMixin, BaseImageClassifier):
         Each candidate's first training, in passes over the search's training images.
     halving : bool, default=True
         Whether the best candidates train on before the winner is chosen.
+    inherit : bool or "auto", default="auto"
+        Whether all but the first few networks start from the leader's weights and, without
+        ``n_iter``, the winner grows. "auto" is True unless ``n_iter``, ``search_epochs``,
+        ``guided=False`` or ``halving=False`` is given. It has no effect with a backbone.
     final_epochs : float or "auto", default="auto"
         The winner's further training on all the data. ``max_time`` can cut it short.
     validation_fraction : float, default=0.2
@@ -126,19 +134,20 @@ class SwarmArchitectureSearchCNN(OptimizerParamsMixin, BaseImageClassifier):
     Attributes
     ----------
     best_architecture_ : Architecture
-        The winner. :class:`CNNClassifier` trains it again.
+        The winner, as it was after any growth. :class:`CNNClassifier` trains it again.
     best_estimator_ : skorch.NeuralNetClassifier
         The trained winner. It takes the same images and labels as the search.
     best_score_ : float
         The winner's hold-out score, before the final training.
     best_index_ : int
-        The winner's row in ``trials_``.
+        The winner's row in ``trials_``, which shows it before any growth.
     trials_ : dict of ndarray
         One row for each distinct architecture; ``pandas.DataFrame`` accepts it.
     n_iter_ : int
         The number of networks trained.
-    stop_reason_ : {"max_time", "n_iter", "exhausted", "callback", "interrupted", "error"}
-        What ended the search.
+    stop_reason_ : str
+        What ended the search: "max_time", "n_iter", "no_gain", "exhausted", "callback",
+        "interrupted" or "error".
     augment_ : tuple of str
         The augmentation of the final training.
     n_final_epochs_ : float
@@ -171,6 +180,7 @@ class SwarmArchitectureSearchCNN(OptimizerParamsMixin, BaseImageClassifier):
         "guided": ["boolean"],
         "search_epochs": [Interval(Real, 0, None, closed="neither"), _AUTO],
         "halving": ["boolean"],
+        "inherit": ["boolean", _AUTO],
         "final_epochs": [Interval(Real, 0, None, closed="left"), _AUTO],
         "validation_fraction": [_SHARE],
         "subsample": [Interval(Integral, 2, None, closed="left"), _SHARE, None],
@@ -181,6 +191,7 @@ class SwarmArchitectureSearchCNN(OptimizerParamsMixin, BaseImageClassifier):
     _net_attribute = "best_estimator_"
     # A pickle holds only the parameters that there were when it was written.
     backbone = callback = None
+    inherit: bool | str = "auto"
 
     def __init__(
         self,
@@ -200,6 +211,7 @@ class SwarmArchitectureSearchCNN(OptimizerParamsMixin, BaseImageClassifier):
         guided: bool = True,
         search_epochs: Any = "auto",
         halving: bool = True,
+        inherit: bool | str = "auto",
         final_epochs: Any = "auto",
         validation_fraction: float = 0.2,
         subsample: float | None = None,
@@ -228,6 +240,7 @@ class SwarmArchitectureSearchCNN(OptimizerParamsMixin, BaseImageClassifier):
         self.guided = guided
         self.search_epochs = search_epochs
         self.halving = halving
+        self.inherit = inherit
         self.final_epochs = final_epochs
         self.validation_fraction = validation_fraction
         self.subsample = subsample
@@ -265,7 +278,7 @@ class SwarmArchitectureSearchCNN(OptimizerParamsMixin, BaseImageClassifier):
             scores = Scores(self._open_records(data, backbone, resources), data.layout.image_shape)
             evaluator = self._make_evaluator(data, scores.remembered("seed", lambda: data.seed))
             if backbone is None:
-                kind, plan = Run, self._plan(data, scores, budget)
+                kind, plan = self._from_scratch(data, scores, budget)
             else:
                 kind, plan, evaluator, encoding = self._transfer(
                     backbone, data, evaluator, scores, budget
@@ -344,39 +357,43 @@ class SwarmArchitectureSearchCNN(OptimizerParamsMixin, BaseImageClassifier):
         augment = () if self.augment == "auto" else self.augment or ()
         return NetworkEvaluator(data.trainer, hold_out, augment, seed)
 
-    def _plan(self, data: TrainingData, scores: Scores, budget: Budget) -> Plan:
+    def _from_scratch(
+        self, data: TrainingData, scores: Scores, budget: Budget
+    ) -> tuple[type[Run], Plan]:
         trainer, n_samples = data.trainer, len(data.pixels)
         least, medium, usual = (
             reference_architecture(data.layout.image_shape, len(data.classes), width)
             for width in (8, 16, 32)
         )
-        final_images = self._final_images(n_samples)
+        final_images, limits_cost = self._final_images(n_samples), self.max_multiply_adds == "auto"
+        settings = [float(budget.max_time or inf), not self.n_iter, limits_cost, final_images]
+        key, inherits = f"plan {json.dumps(settings)}", self.inherit
+        if inherits == "auto":
+            is_free = self.guided and self.halving and self.search_epochs == "auto"
+            # A stored search goes on in the way that it began.
+            inherits = is_free and not self.n_iter and key not in scores.records
+        grows = inherits and not self.n_iter
 
         def new_plan() -> dict[str, Any]:
             speed = (
                 measure_speed(trainer, medium, budget.time_left / 20) if budget.max_time else inf
             )
-            plan = make_plan(
-                usual_cost=training_cost(usual, trainer.batch_size),
-                least_cost=training_cost(least, trainer.batch_size),
-                usual_images=usual_training_length(n_samples),
-                final_images=final_images,
-                batch_size=trainer.batch_size,
-                speed=speed,
-                seconds=seconds_for_training(budget),
-                fills_time=self.n_iter is None,
-                limits_cost=self.max_multiply_adds == "auto",
-            )
-            return asdict(plan)
+            facts: dict[str, Any] = {
+                "usual_cost": training_cost(usual, trainer.batch_size),
+                "least_cost": training_cost(least, trainer.batch_size),
+                "usual_images": usual_training_length(n_samples),
+                "final_images": final_images,
+                "batch_size": trainer.batch_size,
+                "speed": speed,
+                "seconds": seconds_for_training(budget),
+            }
+            if grows:
+                return asdict(make_growing_plan(**facts))
+            return asdict(make_plan(**facts, fills_time=not self.n_iter, limits_cost=limits_cost))
 
         # A resumed search keeps its plan, though the machine's speed is never quite the same.
-        settings = [
-            float(budget.max_time or inf),
-            not self.n_iter,
-            self.max_multiply_adds == "auto",
-            final_images,
-        ]
-        return Plan(**scores.remembered(f"plan {json.dumps(settings)}", new_plan))
+        plan = Plan(**scores.remembered(f"growing {key}" if grows else key, new_plan))
+        return GrowingRun if inherits else Run, plan
 
     def _final_images(self, n_samples: int) -> int | None:
         return None if self.final_epochs == "auto" else ceil(self.final_epochs * n_samples)
@@ -425,12 +442,13 @@ class SwarmArchitectureSearchCNN(OptimizerParamsMixin, BaseImageClassifier):
         limits = Limits(
             self.max_parameters or inf,
             inf if automatic else self.max_multiply_adds or inf,
-            plan.max_cost,
-            run.evaluator.trainer.batch_size,
+            plan.max_cost if automatic else inf,
+            partial(training_cost, batch_size=run.evaluator.trainer.batch_size),
         )
         x0 = encoding.linear_positions() if isinstance(encoding, HeadEncoding) else None
         if isinstance(encoding, GuidedEncoding):
-            positions = encoding.conventional_positions(limits.admit)
+            narrow = replace(limits, max_cost=min(plan.max_cost, plan.start_cost))
+            positions = encoding.conventional_positions(narrow.admit, plan.start_cost < inf)
             x0 = positions if len(positions) else None
         if optimizer.population_size is None:
             size = optimizer.default_population_size(len(encoding.bounds), self.n_iter or 30)
@@ -449,7 +467,7 @@ class SwarmArchitectureSearchCNN(OptimizerParamsMixin, BaseImageClassifier):
         self.stop_reason_ = run.roster.stop_reason
         if (winner := run.winner) is None:
             return
-        self.best_architecture_ = winner.candidate.params["architecture"]
+        self.best_architecture_ = run.architecture(winner)
         self.best_score_ = float(winner.scores[0])
         self.best_index_ = self.trials_["status"].tolist().index("complete")
         self.augment_ = run.augment

@@ -10,15 +10,17 @@ from numpy.typing import NDArray
 from sk_metaopt.cnn._architecture import Architecture
 from sk_metaopt.cnn._encoding import IPEncoding
 from sk_metaopt.cnn._heads import HeadEncoding
-from sk_metaopt.cnn._plan import training_cost
+from sk_metaopt.cnn._inheritance import inherited_share
 from sk_metaopt.optimizers import AskTell, Optimizer
 from sk_metaopt.search._engine.roster import Roster
-from sk_metaopt.search._engine.trial import Candidate
+from sk_metaopt.search._engine.trial import Candidate, Trial
 
 # Proposals in a row that bring nothing new to train, after which a swarm has collapsed.
 _PATIENCE = 300
 _MOST_FRUITLESS_SWARMS = 5
 _REJECTED = 1e12
+# A child that keeps less of its parent's work cannot catch up with it in one round.
+_LEAST_INHERITED = 0.6
 
 
 def as_candidate(architecture: Architecture) -> Candidate:
@@ -33,17 +35,16 @@ class Limits:
     max_parameters: float
     max_multiply_adds: float
     max_cost: float
-    batch_size: int
+    cost: Callable[[Architecture], float]
 
     def tightest(self, architecture: Architecture) -> tuple[float, str]:
         """The largest share taken of any limit, and what to say if that is above one."""
         if architecture._is_linear:  # no head is smaller
             return 0, ""
-        cost = training_cost(architecture, self.batch_size)
         return max(
             (architecture.n_parameters / self.max_parameters, "over max_parameters"),
             (architecture.n_multiply_adds / self.max_multiply_adds, "over max_multiply_adds"),
-            (cost / self.max_cost, "too slow to train within the budget"),
+            (self.cost(architecture) / self.max_cost, "too slow to train within the budget"),
         )
 
     def admit(self, architecture: Architecture) -> bool:
@@ -60,6 +61,9 @@ class Swarm:
     roster: Roster
     spent: Callable[[], float]
     limit: Callable[[], str | None]
+    fitness: Callable[[Trial], float] = lambda trial: trial.scores[0]
+    # The network from which the next proposal would inherit.
+    parent: Callable[[], Architecture | None] = lambda: None
     # Every distinct proposal, with the reason if it was rejected.
     proposed: dict[Architecture, str | None] = field(default_factory=dict)
     stop_reason: str | None = None
@@ -69,7 +73,7 @@ class Swarm:
     ) -> Iterator[Candidate]:
         for architecture in starts:
             if self.encoding._holds(architecture) and not self.limit():
-                yield from self._fitness(architecture)
+                yield from self._try(architecture)
         rng = np.random.default_rng(seed)
         n_fruitless = 0
         # A swarm that has collapsed makes way for a fresh one.
@@ -80,31 +84,37 @@ class Swarm:
                 AskTell(self.optimizer, bounds, x0=x0, progress=progress, random_state=rng)
             )
             n_fruitless = n_fruitless + 1 if len(self.roster) == n_before else 0
-            x0 = None
+            # Children must be like their parent, which a random start never is.
+            x0 = x0 if self.parent() else None
         self.stop_reason = self.limit() or "exhausted"
 
     def _follow(self, run: AskTell) -> Iterator[Candidate]:
         n_stale = 0
         while n_stale < _PATIENCE:
-            values = []
+            outcomes = []
             for position in run.ask():
                 if self.limit():
                     return
                 n_before = len(self.roster)
-                values.append((yield from self._fitness(self.encoding.decode(position))))
+                outcomes.append((yield from self._try(self.encoding.decode(position))))
                 n_stale = n_stale + 1 if len(self.roster) == n_before else 0
-            run.tell(values)
+            run.tell([-self.fitness(one) if isinstance(one, Trial) else one for one in outcomes])
 
-    def _fitness(self, architecture: Architecture) -> Generator[Candidate, None, float]:
+    def _try(self, architecture: Architecture) -> Generator[Candidate, None, Trial | float]:
+        """The network's trial, or the penalty for its rejection."""
+        candidate = as_candidate(architecture)
+        if candidate.key in self.roster:
+            return self.roster[candidate.key]
         excess, objection = self.limits.tightest(architecture)
+        if excess <= 1 and (parent := self.parent()):
+            excess = 1 + _LEAST_INHERITED - inherited_share(architecture, parent)
+            objection = "too unlike the leader to inherit its weights"
         self.proposed[architecture] = objection if excess > 1 else None
         if excess > 1:
             # Worse than any score, and graded so that the swarm finds its way back.
             return _REJECTED * excess
-        candidate = as_candidate(architecture)
-        if candidate.key not in self.roster:
-            yield candidate
-        return -self.roster[candidate.key].scores[0]
+        yield candidate
+        return self.roster[candidate.key]
 
     def _progress(self, since: float) -> float:
-        return (self.spent() - since) / (1 - since)
+        return (self.spent() - since) / (1 - since) if since < 1 else 1

@@ -103,6 +103,9 @@ class Trainer:
         network.output.bias.detach().copy_(torch.from_numpy(np.log(shares)))
         return network.to(self.device)
 
+    def pixels(self, rows: NDArray) -> Tensor:
+        return self._pixels[torch.tensor(rows, device=self.device)]
+
     @torch.enable_grad()
     def train(
         self,

@@ -86,7 +86,8 @@ class TransferRun(Run):
         if architecture._is_linear:
             self.evaluator.solve(architecture, head, np.arange(len(trainer.labels)))
         else:
-            self._train_on_all(trainer, head, (), seconds_for_training(self._budget) / 4)
+            seconds = seconds_for_training(self._budget) / 4
+            self._train_on_all(trainer, head, self._plan.final_images, (), seconds)
         self._model, self.n_final_images = self.evaluator.whole(architecture, head), 0
         try:
             self._fine_tune(searched, self._held_out(winner), chooses_augmentation)

@@ -3,6 +3,8 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
+from sk_metaopt._budget import Budget
+
 
 @pytest.fixture(scope="session")
 def digits():
@@ -42,3 +44,18 @@ def convolutions(monkeypatch):
 
     monkeypatch.setattr(torch.nn.Conv2d, "forward", spy)
     return Spy
+
+
+@pytest.fixture
+def clock(monkeypatch, convolutions):
+    """Seconds on a clock that only convolutions move, so that a busy machine changes nothing."""
+
+    def elapsed():
+        return 0.05 * convolutions.count
+
+    for module in ("_budget", "cnn._plan", "cnn._evaluator", "cnn._training"):
+        monkeypatch.setattr(f"sk_metaopt.{module}.perf_counter", elapsed)
+    monkeypatch.setattr(
+        "sk_metaopt.cnn._search.Budget", lambda **limits: Budget(**limits, started=elapsed())
+    )
+    return elapsed

@@ -1,5 +1,4 @@
 import pickle
-import time
 
 import numpy as np
 import pytest
@@ -201,17 +200,10 @@ def test_shifts_are_not_used_where_position_is_the_label():
 
 
 @pytest.mark.parametrize("final_epochs", ["auto", 0])
-def test_max_time_covers_the_whole_fit(digits, monkeypatch, convolutions, final_epochs):
-    # A clock that only convolutions move, so that a busy machine changes nothing.
-    def clock():
-        return started + 0.05 * convolutions.count
-
-    started = time.perf_counter()
-    for module in ("_budget", "cnn._plan", "cnn._evaluator", "cnn._training"):
-        monkeypatch.setattr(f"sk_metaopt.{module}.perf_counter", clock)
-    search = SwarmArchitectureSearchCNN(max_time=60, final_epochs=final_epochs, random_state=0)
-    search.set_params(max_parameters=6000).fit(*digits[:2])
-    assert 40 < clock() - started <= 60
+def test_max_time_covers_the_whole_fit(digits, clock, final_epochs):
+    search = quick(n_iter=None, max_time=60, search_epochs="auto", final_epochs=final_epochs)
+    search.set_params(inherit=False).fit(*digits[:2])
+    assert 40 < clock() <= 60
     assert (search.stop_reason_, search.n_iter_ > 2) == ("max_time", True)
     assert search.score(*digits[2:]) > 0.7
 

@@ -3,7 +3,8 @@ Search for a convolutional network
 ==================================
 
 ``SwarmArchitectureSearchCNN`` trains many networks briefly, and the best ones for longer. It needs
-the ``cnn`` extra. For real work, set only ``max_time``.
+the ``cnn`` extra. For real work, set only ``max_time``: the winner is then enlarged, and trained
+until the time is up.
 """
 
 import matplotlib.pyplot as plt
