@@ -17,6 +17,7 @@ from search_tasks_large import DESIGN, JUDGE
 
 HERE = Path(__file__).parent
 GROUPS = {"Small tables": SMALL, "Large tables": JUDGE, "Large tables of the design": DESIGN}
+SHARES = np.arange(6, 61) / 60
 NAMES = {
     "optuna-tpe": "Optuna TPE, keen pruning",
     "optuna-median": "Optuna TPE, median pruning",
@@ -64,6 +65,19 @@ def summary(runs):
     return pd.DataFrame(columns).sort_values("cv regret")
 
 
+def against_ours(runs):
+    """Each line's regret less our default's, on the tasks that it ran. Above 0, ours is ahead."""
+    columns = {}
+    for kind in ("cv regret", "test regret"):
+        cells = runs.groupby(["line", "task"])[kind]
+        means, variances = cells.mean().unstack(), cells.sem().unstack() ** 2
+        ours = runs.loc[runs["tuner"] == "ours"].sort_values("share")["line"].iloc[0]
+        gaps, variances = means - means.loc[ours], variances + variances.loc[ours]
+        columns[kind] = gaps.mean(axis=1).drop(ours)
+        columns[f"{kind} ±"] = (np.sqrt(variances.sum(axis=1)) / gaps.count(axis=1)).drop(ours)
+    return pd.DataFrame(columns)
+
+
 def regret_at(runs, seconds, known):
     """The cross-validated regret of each run after its own number of ``seconds``."""
 
@@ -90,14 +104,30 @@ def below_untuned(runs):
     return is_below.groupby([runs["line"], runs["task"]]).sum().unstack()
 
 
-def plot(ax, runs, tasks, known):
+def progress(runs, tasks, known):
+    """Each peer's mean regret, by the share of its time limit."""
+    rows = runs[runs["tuner"].isin(NAMES)]
+    ends = rows["task"].map({name: task.seconds for name, task in tasks.items()})
+    regrets = pd.DataFrame({share: regret_at(rows, share * ends, known) for share in SHARES})
+    return regrets.groupby([rows["tuner"], rows["task"]]).mean().groupby("tuner").mean()
+
+
+def catching_up(runs, curves):
+    """Each peer's regret at the moment when ours ends, and the share that it needs to match it."""
+    ours = runs[runs["tuner"] == "ours"]
+    share = ours["share"].min()
+    matches = curves <= ours.loc[ours["share"] == share, "cv regret"].mean()
+    then = curves[SHARES[np.abs(SHARES - share).argmin()]]
+    needed = matches.idxmax(axis=1).where(matches.any(axis=1))
+    return pd.DataFrame({f"regret at {share:.2g}": then, "share to match ours": needed})
+
+
+def plot(ax, runs, curves):
     """A peer is one run's progress. Ours plans for its limit, so each limit is a run and a dot."""
-    limits, shares = {name: task.seconds for name, task in tasks.items()}, np.geomspace(0.1, 1, 40)
     for number, (tuner, name) in enumerate(NAMES.items()):
-        if len(rows := runs[runs["tuner"] == tuner]):
-            ends = rows["task"].map(limits)
-            curve = [regret_at(rows, share * ends, known).mean() for share in shares]
-            points = (1, curve[-1], "s") if tuner == "halving" else (shares, curve)
+        if tuner in curves.index:
+            curve = curves.loc[tuner]
+            points = (1, curve[1], "s") if tuner == "halving" else (SHARES, curve)
             ax.plot(*points, color=f"C{number}", label=name)
     ours = runs[runs["tuner"] == "ours"].groupby("share")["cv regret"].mean()
     ax.plot(ours, "o", color="black", markersize=8, label="IOOASearchCV")
@@ -105,6 +135,8 @@ def plot(ax, runs, tasks, known):
     ax.set_ylabel("Mean regret (lower is better)")
     ax.set_xticks([0.1, 0.25, 1 / 3, 0.5, 1], ["1/10", "1/4", "1/3", "1/2", "1"])
     ax.set_xticks([], minor=True)
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_formatter("{x:g}")
     ax.grid(alpha=0.3, which="both")
 
 
@@ -133,12 +165,15 @@ def main():
     for ax, (title, tasks) in zip(np.atleast_1d(axes), groups.items(), strict=True):
         rows = runs[runs["task"].isin(tasks)]
         show(f"## {title}", overall := summary(rows))
+        show("Less ours:", against_ours(rows))
         for kind in ("cv regret", "test regret"):
             show(f"{kind} by task:", rows.pivot_table(kind, "line", "task").reindex(overall.index))
         show("Runs below the untuned model:", below_untuned(rows).reindex(overall.index))
         for line in overall.index[overall.index.str.contains("max_time=None")]:
             show(f"Peers in the time of {line}:", at_equal_time(rows, line, known).to_frame("cv"))
-        plot(ax, rows, tasks, known)
+        curves = progress(rows, tasks, known)
+        show("Peers along the way:", catching_up(rows, curves))
+        plot(ax, rows, curves)
         ax.set_title(title)
         handles |= {one.get_label(): one for one in ax.lines}
     if options.plot:

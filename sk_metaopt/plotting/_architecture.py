@@ -72,7 +72,7 @@ class ArchitectureDisplay(Display):
 
 
 class _TrialsDisplay(Display):
-    """First-round scores are drawn, because only they come from equal training."""
+    """First-round scores are drawn, because every trial has one, from an equal budget."""
 
     def __init__(self, trials: Mapping[str, Any], *, score_name: str = "Score") -> None:
         self.trials = trials

@@ -199,10 +199,8 @@ class ScreenedProposer(Proposer):
         if not self._is_informed or self._n_tried > _LAST_LOCAL_TRIAL:
             return np.ones(len(positions))
         blocks = self._space.features(np.vstack([best, positions]))
-        squares = sum(
-            ((block[1:] - block[0]) ** 2).sum(axis=1) * (1 if block.shape[1] == 1 else _SWITCH)
-            for block in blocks
-        )
+        weights = [1 if block.shape[1] == 1 else _SWITCH for block in blocks]
+        squares = np.dot(weights, [((one[1:] - one[0]) ** 2).sum(axis=1) for one in blocks])
         return np.exp(-_LOCALITY * squares / max(self._n_tried, 1))
 
     def _features(self, positions: np.ndarray) -> np.ndarray:
