@@ -85,6 +85,11 @@ class Plan:
     trains_to_the_end: bool = False
 
 
+def _check_enough(final_work: float, least_cost: float, batch_size: int) -> None:
+    if not final_work > least_cost * _FEWEST_STEPS * batch_size:
+        raise too_little_time()
+
+
 def make_plan(
     *,
     usual_cost: float,
@@ -102,8 +107,7 @@ def make_plan(
     They grow beyond the usual only when the plan ``fills_time``.
     """
     work = speed * seconds * FINAL_SHARE
-    if not work > least_cost * _FEWEST_STEPS * batch_size:
-        raise too_little_time()
+    _check_enough(work, least_cost, batch_size)
     images = usual_images * min(sqrt(work / (usual_cost * usual_images)), 3 if fills_time else 1)
     max_cost = work / max(images, final_images or 0)
     max_cost = max(least_cost, max_cost if fills_time else min(max_cost, usual_cost))
@@ -143,8 +147,7 @@ def make_growing_plan(
     A short training gains much from every further second, and a long one little.
     """
     work = speed * seconds
-    if not work * FINAL_SHARE > least_cost * _FEWEST_STEPS * batch_size:
-        raise too_little_time()
+    _check_enough(work * FINAL_SHARE, least_cost, batch_size)
     # Network and training grow alike, so this is the factor for each.
     plenty = sqrt(work / (usual_cost * usual_images))
     share = min(_MOST_SEARCH_SHARE, _USUAL_SEARCH_SHARE * plenty)

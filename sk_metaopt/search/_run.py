@@ -32,7 +32,7 @@ from sk_metaopt.search._problem import Options, Problem
 from sk_metaopt.search._reporter import Reporter
 from sk_metaopt.search._savings import plan_savings
 from sk_metaopt.search._schedulers.exhaustive import Exhaustive
-from sk_metaopt.search._schedulers.fold_race import FoldRace
+from sk_metaopt.search._schedulers.fold_race import FoldRace, lanes_for
 from sk_metaopt.search._schedulers.lanes import Lanes
 from sk_metaopt.search._schedulers.trade_offs import standings_for
 from sk_metaopt.search._spaces.initial import encode_initial
@@ -172,7 +172,7 @@ class Run:
         proposer = problem.proposer(options.optimizer, plan.space, self.roster, self.standings, rng)
         size = self._workers.size
         # Only a search that need not repeat may depend on the number of workers.
-        n_lanes = _REPEATABLE_LANES if self._in_order else size + size // 4
+        n_lanes = _REPEATABLE_LANES if self._in_order else lanes_for(size)
         race = plan.race(problem, proposer, self.roster, self.standings, size)
         return race(
             self.roster,

@@ -9,6 +9,11 @@ from sk_metaopt.search._schedulers.lanes import Lanes
 from sk_metaopt.search._schedulers.standings import Standings
 
 
+def lanes_for(n_workers: int) -> int:
+    """As many trials at once as keep the workers busy."""
+    return n_workers + n_workers // 4
+
+
 class FoldRace(Lanes):
     """Advances ``n_lanes`` trials one fold at a time, in a fixed rotation.
 

@@ -7,7 +7,7 @@ from typing import Any
 from sk_metaopt.search._engine.trial import Candidate, Result, Step, Trial
 from sk_metaopt.search._evaluators.effort import Effort
 from sk_metaopt.search._schedulers.costs import Costs
-from sk_metaopt.search._schedulers.fold_race import FoldRace
+from sk_metaopt.search._schedulers.fold_race import FoldRace, lanes_for
 from sk_metaopt.search._schedulers.previews import Previews
 
 # The most of ``max_time`` that scoring the estimator as given may take.
@@ -49,7 +49,7 @@ class FrugalRace(FoldRace):
 
     def _has_free_lane(self) -> bool:
         # A trial that queues for a worker may no longer be affordable when its turn comes.
-        has_worker = len(self._lanes) < self._costs.n_workers + self._costs.n_workers // 4
+        has_worker = len(self._lanes) < lanes_for(self._costs.n_workers)
         return (has_worker or self._costs.is_time_ample) and super()._has_free_lane()
 
     def _affordable(self, candidates: Iterator[Candidate | None]) -> Iterator[Candidate | None]:
